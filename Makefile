@@ -1,0 +1,200 @@
+# Builds build/bpfinspect. The targets are all, deps, demo, test, bench, format, lint and clean.
+#
+#   BUILD=build/NAME   keep a second build beside the first
+#   READLINE=0         leave out line editing
+#   LIBDW=0            leave out DWARF
+#   WERROR=1           make warnings errors
+#   SANITIZE=1         build with AddressSanitizer and UndefinedBehaviorSanitizer
+#   CLANG=PROGRAM      the compiler of BPF programs
+#   V=1                show each command
+
+VERSION := 0.1.0
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+
+# Tools and libraries are looked for while make reads this file, which is before `deps` has
+# installed them. So any other goal goes to a second make.
+
+PACKAGES := gcc libc6-dev pkg-config clang-19 llvm-19 \
+	libbpf-dev libelf-dev libcapstone-dev libjansson-dev libreadline-dev libdw-dev
+TEST_PACKAGES := libcmocka-dev bats jq bpftool xdp-tools g++ man-db \
+	qemu-system-x86 busybox-static cpio lz4 xz-utils zstd
+LATER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
+
+.PHONY: deps after-deps $(LATER_GOALS)
+deps:
+	@.ci/install-packages $(PACKAGES) $(if $(filter-out all demo,$(or $(LATER_GOALS),test)),$(TEST_PACKAGES))
+after-deps: deps
+	@$(MAKE) $(LATER_GOALS)
+$(LATER_GOALS): after-deps
+	@:
+
+else
+
+BUILD := build
+ifneq ($(filter-out $(CURDIR)/build $(CURDIR)/build/%,$(or $(abspath $(BUILD)),/)),)
+$(error BUILD must be build or a folder under it, not '$(BUILD)')
+endif
+
+PKG_CONFIG ?= pkg-config
+CLANG_FORMAT ?= clang-format
+CLANG_TIDY ?= clang-tidy
+ifndef CLANG
+CLANG := $(if $(shell command -v clang-19),clang-19,clang)
+endif
+
+ifeq ($(V),1)
+Q :=
+say = @mkdir -p $(@D)
+else
+Q := @
+say = @mkdir -p $(@D) && printf '  %-6s %s\n' $1 $(or $2,$@)
+endif
+
+# Libraries
+
+have = $(shell $(PKG_CONFIG) --exists '$1' 2>/dev/null && echo 1 || echo 0)
+# $(call need,MODULE,DEBIAN-PACKAGE) is a recipe line that fails when the module is missing.
+need = @$(PKG_CONFIG) --exists '$1' || { echo "$1 is missing: $(call remedy,$2)" >&2; exit 1; }
+remedy = install $1, or run 'make deps'
+
+ifndef READLINE
+READLINE := $(call have,readline)
+endif
+ifndef LIBDW
+LIBDW := $(call have,libdw)
+endif
+HAVE_READLINE := $(if $(filter 0,$(READLINE)),0,1)
+HAVE_LIBDW := $(if $(filter 0,$(LIBDW)),0,1)
+
+MODULES := libbpf libelf capstone jansson \
+	$(if $(filter 1,$(HAVE_READLINE)),readline) $(if $(filter 1,$(HAVE_LIBDW)),libdw)
+MODULE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(MODULES) 2>/dev/null))
+MODULE_LIBS := $(shell $(PKG_CONFIG) --libs $(MODULES) 2>/dev/null)
+
+# Flags
+
+ifeq ($(SANITIZE),1)
+CFLAGS ?= -O1 -g
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
+CFLAGS ?= -O2 -g -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
+	-fstack-clash-protection -fPIE
+LDFLAGS ?= -pie -Wl,-z,relro,-z,now
+
+WARNINGS := -Wall -Wextra -Wmissing-prototypes -Wstrict-prototypes -Wshadow -Wformat-security \
+	$(if $(filter 1,$(WERROR)),-Werror)
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -iquote src -iquote . -iquote $(BUILD) $(MODULE_CFLAGS) \
+	$(WARNINGS) $(CPPFLAGS)
+COMPILE := $(CC) $(SOURCE_FLAGS) $(SANITIZERS) $(CFLAGS)
+LINK := $(CC) $(SANITIZERS) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
+LIBS := $(MODULE_LIBS) $(LDLIBS)
+
+# The program
+
+PROGRAM := $(BUILD)/bpfinspect
+ARCHIVE := $(BUILD)/libbpfinspect.a
+SOURCES := $(sort $(wildcard src/*/*.c disasm/*.c))
+MAIN_OBJECT := $(BUILD)/src/cli/main.o
+OBJECTS := $(filter-out $(MAIN_OBJECT),$(SOURCES:%.c=$(BUILD)/%.o))
+
+.PHONY: all libraries FORCE
+all: $(PROGRAM)
+
+$(PROGRAM): $(MAIN_OBJECT) $(ARCHIVE)
+	$(call say,LINK)
+	$(Q)$(LINK) -o $@ $^ $(LIBS)
+
+$(ARCHIVE): $(OBJECTS) $(BUILD)/members
+	$(call say,AR)
+	$(Q)rm -f $@ && $(AR) qcs $@ $(OBJECTS)
+
+$(BUILD)/%.o: %.c $(BUILD)/flags | $(BUILD)/config.h
+	$(call say,CC,$<)
+	$(Q)$(COMPILE) -MMD -MP -c -o $@ $<
+
+# $(call update,LINE...) writes the target only if it changes, so that nothing is rebuilt in vain.
+update = @mkdir -p $(@D) && printf '%s\n' $1 >$@.new && \
+	if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+
+$(BUILD)/config.h: FORCE | libraries
+	$(call update,'#pragma once' '#define BPFINSPECT_VERSION "$(VERSION)"' \
+		'#define HAVE_READLINE $(HAVE_READLINE)' '#define HAVE_LIBDW $(HAVE_LIBDW)')
+
+$(BUILD)/flags: FORCE | libraries
+	$(call update,'$(subst ','\'',$(COMPILE) $(LINK) $(LIBS))')
+
+$(BUILD)/members: FORCE
+	$(call update,$(OBJECTS))
+
+libraries:
+	@command -v $(firstword $(PKG_CONFIG)) >/dev/null || \
+		{ echo "$(PKG_CONFIG) is missing: $(call remedy,pkg-config)" >&2; exit 1; }
+	$(call need,libelf,libelf-dev)
+	$(call need,libbpf >= 1.1,libbpf-dev)
+	$(call need,capstone >= 4,libcapstone-dev)
+	$(call need,jansson,libjansson-dev)
+	$(if $(filter 1,$(HAVE_READLINE)),$(call need,readline,libreadline-dev))
+	$(if $(filter 1,$(HAVE_LIBDW)),$(call need,libdw,libdw-dev))
+
+# The demo, tests and benchmarks
+
+SCRIPT_ENV := BPFINSPECT='$(abspath $(PROGRAM))' BUILD='$(abspath $(BUILD))' CLANG='$(CLANG)'
+UNIT_SOURCES := $(sort $(wildcard tests/unit/*.c))
+UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+TESTS := $(UNIT_SOURCES) $(sort $(wildcard tests/cli/*.bats tests/kernel/*.bats))
+TOOL_SOURCES := $(sort $(wildcard tests/lib/*.c tests/bench/*.c))
+
+.PHONY: demo test test-programs cmocka bench
+demo: $(PROGRAM)
+	$(Q)$(SCRIPT_ENV) docs/demo/run
+
+test: test-programs
+	$(Q)$(SCRIPT_ENV) tests/run $(TESTS)
+
+test-programs: $(patsubst %.c,$(BUILD)/%,$(filter %.c,$(TESTS))) \
+	$(if $(filter %.bats,$(TESTS)),$(PROGRAM))
+
+$(UNIT_PROGRAMS:=.o): | cmocka
+$(UNIT_PROGRAMS): %: %.o $(ARCHIVE)
+	$(call say,LINK)
+	$(Q)$(LINK) -o $@ $^ $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka)
+
+cmocka: libraries
+	$(call need,cmocka,libcmocka-dev)
+
+bench: $(PROGRAM)
+	$(Q)$(SCRIPT_ENV) tests/bench/run $(CASES)
+
+# Style
+
+C_FILES = $(sort $(shell find $(wildcard src disasm bpf tests docs) -name '*.[ch]'))
+SHELL_FILES = $(sort $(shell grep -rlE '^\#(!.*\b(bash|sh|bats)| shellcheck shell=.*)$$' \
+	$(wildcard .ci tests docs/demo bash-completion)))
+TIDY_GOALS := $(addprefix tidy/,$(SOURCES) $(UNIT_SOURCES) $(TOOL_SOURCES))
+
+.PHONY: format lint lint-format lint-shell $(TIDY_GOALS) clean
+format:
+	$(Q)$(CLANG_FORMAT) -i $(C_FILES)
+
+lint: lint-format lint-shell $(TIDY_GOALS)
+
+lint-format:
+	$(Q)$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
+
+lint-shell:
+	$(Q)shellcheck --external-sources $(SHELL_FILES) $(wildcard tests/*/*.bats)
+
+# clang-tidy counts the warnings that it hides in system headers, unless carets are off.
+$(TIDY_GOALS): tidy/%: $(BUILD)/config.h
+	$(Q)$(CLANG_TIDY) --quiet $* -- $(SOURCE_FLAGS) -fno-caret-diagnostics
+
+clean:
+	$(Q)rm -rf $(BUILD)
+
+-include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(UNIT_SOURCES))
+
+endif
