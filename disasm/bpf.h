@@ -1,0 +1,48 @@
+/* BPF instructions: bytes to fields, fields to bytes, and fields to the kernel's syntax. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/bytes.h"
+#include "disasm/flow.h"
+
+enum { BPF_SLOT_SIZE = 8 };
+
+/* One instruction. A 64-bit load takes two slots, and is one of these all the same. */
+struct bpf_op {
+	uint8_t code;
+	uint8_t dst;
+	uint8_t src;
+	int16_t off;
+	int32_t imm;
+	int32_t imm_high; /* from the second slot of a 64-bit load */
+};
+
+/* How to spell what the fields alone cannot name. NULL leaves the number. */
+struct bpf_spelling {
+	const char *target; /* in place of a jump's "pc+3" */
+	const char *operand; /* in place of a callee, or of an immediate of any width */
+};
+
+/*
+ * Decodes the instruction at the start of `code`, which holds a slot or more, and returns its
+ * size. Bytes that are no instruction give one slot for which bpf_op_is_known() is false.
+ */
+size_t bpf_op_decode(struct bytes code, bool big_endian, struct bpf_op *op);
+/* Writes one or two slots, and returns their size. */
+size_t bpf_op_encode(const struct bpf_op *op, bool big_endian, uint8_t *to);
+void bpf_op_format(const struct bpf_op *op, struct bpf_spelling spelling, struct buf *text);
+
+bool bpf_op_is_known(const struct bpf_op *op);
+bool bpf_op_is_wide(const struct bpf_op *op);
+/* The constant of a 64-bit load. */
+uint64_t bpf_op_imm64(const struct bpf_op *op);
+enum flow bpf_op_flow(const struct bpf_op *op);
+/* A jump's distance in slots, counted from the slot after it. */
+int32_t bpf_op_jump_distance(const struct bpf_op *op);
+/* False if the jump cannot reach that far. */
+bool bpf_op_set_jump_distance(struct bpf_op *op, int64_t distance);
+/* The first level of the instruction set (-mcpu=vN) that has it. */
+int bpf_op_isa_level(const struct bpf_op *op);
+
+/* "bpf_map_lookup_elem" for 1; NULL if there is no such helper. */
+const char *bpf_helper_name(int32_t id);

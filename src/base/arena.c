@@ -1,0 +1,144 @@
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <string.h>
+
+/*
+ * Small allocations are cut from shared blocks. A large one is a block of its own, so that it can
+ * grow in place; under AddressSanitizer all are, so that it sees each one's bounds.
+ */
+enum { SHARED_BLOCK_SIZE = 64 << 10 };
+#if defined(__SANITIZE_ADDRESS__)
+#define LARGE_SIZE 0
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define LARGE_SIZE 0
+#endif
+#endif
+#ifndef LARGE_SIZE
+#define LARGE_SIZE (8 << 10)
+#endif
+
+struct block {
+	struct block *next;
+	struct block **link; /* the pointer that leads here */
+	alignas(max_align_t) char data[];
+};
+
+struct deferred {
+	struct deferred *next;
+	void (*release)(void *handle);
+	void *handle;
+};
+
+struct arena {
+	struct block *blocks;
+	struct deferred *deferred;
+	char *free;
+	size_t room;
+};
+
+void out_of_memory(void)
+{
+	fputs("Error: out of memory\n", stderr);
+	_exit(2);
+}
+
+struct arena *arena_new(void)
+{
+	struct arena *arena = calloc(1, sizeof(*arena));
+
+	if (!arena)
+		out_of_memory();
+	return arena;
+}
+
+void arena_free(struct arena *arena)
+{
+	for (const struct deferred *job = arena->deferred; job; job = job->next)
+		job->release(job->handle);
+	for (struct block *block = arena->blocks, *next; block; block = next) {
+		next = block->next;
+		free(block);
+	}
+	free(arena);
+}
+
+static bool is_large(size_t size)
+{
+	return size > LARGE_SIZE;
+}
+
+static void *link_block(struct block *block)
+{
+	if (!block)
+		out_of_memory();
+	*block->link = block;
+	if (block->next)
+		block->next->link = &block->next;
+	return block->data;
+}
+
+static void *add_block(struct arena *arena, size_t size)
+{
+	struct block *block = calloc(1, sizeof(*block) + size);
+
+	if (block)
+		*block = (struct block){ .next = arena->blocks, .link = &arena->blocks };
+	return link_block(block);
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+	if (__builtin_mul_overflow(count, size, &size) || size > PTRDIFF_MAX)
+		out_of_memory();
+	if (is_large(size))
+		return add_block(arena, size);
+
+	size = ROUND_UP(MAX(size, 1), alignof(max_align_t));
+	if (size > arena->room) {
+		arena->free = add_block(arena, SHARED_BLOCK_SIZE);
+		arena->room = SHARED_BLOCK_SIZE;
+	}
+	arena->free += size;
+	arena->room -= size;
+	return arena->free - size;
+}
+
+void *arena_grow(struct arena *arena, void *old, size_t old_size, size_t new_size)
+{
+	if (new_size > PTRDIFF_MAX)
+		out_of_memory();
+	if (is_large(old_size))
+		return link_block(
+			realloc((struct block *)old - 1, sizeof(struct block) + new_size));
+
+	void *grown = arena_alloc(arena, 1, new_size);
+	return old_size ? memcpy(grown, old, old_size) : grown;
+}
+
+void *arena_copy(struct arena *arena, const void *data, size_t size)
+{
+	void *copy = arena_alloc(arena, 1, size);
+
+	return size ? memcpy(copy, data, size) : copy;
+}
+
+void arena_defer(struct arena *arena, void (*release)(void *handle), void *handle)
+{
+	const struct deferred job = { arena->deferred, release, handle };
+
+	arena->deferred = CLONE(arena, &job);
+}
+
+static void release_fd(void *fd)
+{
+	close(*(int *)fd);
+}
+
+int arena_own_fd(struct arena *arena, int fd)
+{
+	if (fd >= 0)
+		arena_defer(arena, release_fd, CLONE(arena, &fd));
+	return fd;
+}

@@ -1,0 +1,55 @@
+#include "base/bytes.h"
+
+uint64_t load_uint(const void *from, size_t size, bool big_endian)
+{
+	const uint8_t *bytes = from;
+	uint64_t value = 0;
+
+	for (size_t i = 0; i < size; i++)
+		value = value << 8 | bytes[big_endian ? i : size - 1 - i];
+	return value;
+}
+
+void store_uint(void *to, size_t size, bool big_endian, uint64_t value)
+{
+	uint8_t *bytes = to;
+
+	for (size_t i = 0; i < size; i++, value >>= 8)
+		bytes[big_endian ? size - 1 - i : i] = value;
+}
+
+int64_t sign_extend(uint64_t value, unsigned int bits)
+{
+	return (int64_t)(value << (64 - bits)) >> (64 - bits);
+}
+
+bool bytes_are_zero(const void *data, size_t size)
+{
+	const uint8_t *bytes = data;
+
+	for (size_t i = 0; i < size; i++)
+		if (bytes[i])
+			return false;
+	return true;
+}
+
+struct bytes read_bytes(struct reader *reader, size_t size)
+{
+	const struct bytes taken = { reader->rest.at, size };
+
+	if (size > reader->rest.len) {
+		reader->rest.len = 0;
+		reader->overrun = true;
+		return reader->rest;
+	}
+	if (size)
+		reader->rest = (struct bytes){ taken.at + size, reader->rest.len - size };
+	return taken;
+}
+
+uint64_t read_uint(struct reader *reader, size_t size)
+{
+	const struct bytes taken = read_bytes(reader, size);
+
+	return load_uint(taken.at, taken.len, reader->big_endian);
+}

@@ -1,0 +1,29 @@
+/* What one command runs in. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+enum status { STATUS_OK, STATUS_DIFFERENT, STATUS_TROUBLE };
+
+/* The options that every command takes. */
+struct options {
+	bool json;
+	bool pretty;
+	bool debug;
+	bool show_pins;
+	bool no_mount;
+	bool map_compat;
+	bool use_loader;
+	const char *base_btf;
+	int color; /* an enum color_mode */
+};
+
+struct ctx {
+	struct arena *arena; /* freed when the command ends */
+	struct out *out; /* standard output */
+	struct out *log; /* standard error, always text */
+	struct kernel *kernel; /* what is known of the running kernel; outlives the command */
+	struct options options;
+	enum status status; /* of a command that returns no error */
+};
