@@ -1,0 +1,25 @@
+#include "cmd/commands.h"
+
+/*
+ * An abbreviation means the first row that it fits, so the order is part of the interface:
+ * bpftool's nouns come first and in its order, and so do its verbs within each noun.
+ */
+/* clang-format off */
+#define EACH_COMMAND(ROW) \
+	/* batch */ \
+	/* prog */ \
+	ROW(prog_dump_xlated) \
+	ROW(prog_dump_jited) \
+	/* map, link, cgroup, perf, net, feature */ \
+	/* btf, gen */ \
+	/* struct_ops, iter */ \
+	ROW(version) \
+	/* Beyond bpftool */
+/* clang-format on */
+
+#define DECLARE(name) extern const struct command cmd_##name;
+#define POINT_AT(name) &cmd_##name,
+
+EACH_COMMAND(DECLARE)
+
+const struct command *const commands[] = { EACH_COMMAND(POINT_AT) NULL };

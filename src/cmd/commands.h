@@ -1,0 +1,7 @@
+/* The command table. */
+#pragma once
+
+#include "cmd/command.h"
+
+/* Every command, then NULL. */
+extern const struct command *const commands[];

@@ -1,0 +1,19 @@
+/* The PROG and MAP of a command line. */
+#pragma once
+
+#include "base/table.h"
+#include "cmd/command.h"
+#include "kernel/handle.h"
+
+extern const struct arg_type arg_prog; /* struct selector */
+extern const struct arg_type arg_map; /* struct selector */
+
+struct selection {
+	struct handles progs;
+	bool several; /* to be shown as a list, even if it is a list of one */
+	struct table map_names; /* for `obj FILE`: each map's id to its name in the object */
+};
+
+/* Finds the programs. For `obj FILE` it loads them, for as long as the command runs. */
+MUST_CHECK struct error *select_progs(struct ctx *ctx, const struct selector *selector,
+				      struct selection *selection);

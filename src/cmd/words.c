@@ -1,0 +1,96 @@
+#include "cmd/words.h"
+
+#include <inttypes.h>
+
+#include "base/buf.h"
+#include "base/nearest.h"
+
+const char *words_peek(const struct words *words)
+{
+	return words->len ? *words->at : NULL;
+}
+
+static const char *advance(struct words *words)
+{
+	words->tried.len = 0;
+	words->len--;
+	return *words->at++;
+}
+
+static bool accept_if(struct words *words, const char *keyword, bool matches)
+{
+	if (matches)
+		advance(words);
+	else if (!strings_contain(&words->tried, keyword))
+		vec_push(words->ctx->arena, &words->tried, keyword);
+	return matches;
+}
+
+bool words_accept(struct words *words, const char *keyword)
+{
+	const char *word = words_peek(words);
+
+	return accept_if(words, keyword, word && *word && str_after(keyword, word));
+}
+
+bool words_accept_whole(struct words *words, const char *keyword)
+{
+	return accept_if(words, keyword, str_equal(words_peek(words), keyword));
+}
+
+struct error *words_take(struct words *words, const char *what, const char **word)
+{
+	if (!words->len)
+		return error_new("%s is missing", what);
+	*word = advance(words);
+	return NULL;
+}
+
+struct error *words_take_path(struct words *words, const char *what, const char **path)
+{
+	TRY(words_take(words, what, path));
+	return **path ? NULL : error_new("%s is empty", what);
+}
+
+static struct error *take_number(struct words *words, const char *what, uint64_t limit,
+				 uint64_t *number)
+{
+	const char *word = NULL;
+
+	TRY(words_take(words, what, &word));
+	if (!str_to_u64(word, number) || *number > limit)
+		return error_new("%s must be a number from 0 to %" PRIu64 ", not '%s'", what, limit,
+				 word);
+	return NULL;
+}
+
+struct error *words_take_u32(struct words *words, const char *what, uint32_t *number)
+{
+	uint64_t wide = 0;
+
+	TRY(take_number(words, what, UINT32_MAX, &wide));
+	*number = wide;
+	return NULL;
+}
+
+struct error *words_take_u64(struct words *words, const char *what, uint64_t *number)
+{
+	return take_number(words, what, UINT64_MAX, number);
+}
+
+struct error *words_unexpected(const struct words *words)
+{
+	enum { LISTED_MAX = 12 };
+	struct nearest nearest = { .wanted = words_peek(words) };
+	const char *choices = str_join(words->ctx->arena, &words->tried, ", ");
+
+	if (!nearest.wanted)
+		return error_new("expected one of: %s", choices);
+	vec_each(keyword, &words->tried)
+		nearest_offer(&nearest, *keyword);
+	if (!words->tried.len || (nearest.count && words->tried.len > LISTED_MAX))
+		return error_suggest(error_new("unexpected '%s'", nearest.wanted), &nearest);
+	return error_suggest(
+		error_new("unexpected '%s'; expected one of: %s", nearest.wanted, choices),
+		&nearest);
+}

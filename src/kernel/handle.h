@@ -1,0 +1,31 @@
+/* Finding and opening the kernel's programs, maps, links and BTF objects. */
+#pragma once
+
+#include "base/ctx.h"
+#include "base/vec.h"
+
+enum handle_kind { HANDLE_PROG, HANDLE_MAP, HANDLE_LINK, HANDLE_BTF };
+
+/* Mostly just an id, so that a list of thousands holds no descriptors. */
+struct handle {
+	enum handle_kind kind;
+	uint32_t id;
+	int fd; /* owned by the arena; -1 if it is to be opened by id */
+};
+
+struct handles {
+	VEC_FIELDS(struct handle);
+};
+
+struct selector {
+	enum { SELECT_ALL, SELECT_ID, SELECT_PINNED, SELECT_TAG, SELECT_NAME, SELECT_OBJECT } by;
+	uint32_t id;
+	const char *text; /* the path, tag or name */
+	const char *prog; /* within an object; NULL for all */
+};
+
+/* Finding nothing is an error, except for SELECT_ALL. SELECT_OBJECT is not the kernel's to find. */
+MUST_CHECK struct error *handles_find(struct ctx *ctx, enum handle_kind kind,
+				      const struct selector *selector, struct handles *found);
+/* A descriptor for the caller to close. The error's code is ENOENT if the object has gone. */
+MUST_CHECK struct error *handle_open(const struct handle *handle, int *fd);

@@ -1,0 +1,11 @@
+/* libbpf gives its reasons only to a process-wide log. This keeps them for our errors. */
+#pragma once
+
+#include "out/out.h"
+
+/* Collects libbpf's warnings until the arena is freed. `echo`, if any, gets all that it says. */
+void libbpf_log_start(struct arena *arena, struct out *echo);
+/* The warnings since the last call, a line each, without the "libbpf: " in front. */
+char *libbpf_log_take(struct arena *arena);
+/* An error whose cause is the first of those warnings, or else strerror(code). */
+FRESH_ERROR struct error *libbpf_error(int code, const char *doing);
