@@ -172,7 +172,8 @@ bench: $(PROGRAM)
 # Style
 
 C_FILES = $(sort $(shell find $(wildcard src disasm bpf tests docs) -name '*.[ch]'))
-SHELL_FILES = $(sort $(shell grep -rlE '^\#(!.*\b(bash|sh|bats)| shellcheck shell=.*)$$' \
+BATS_FILES = $(sort $(wildcard tests/*/*.bats))
+SHELL_FILES = $(sort $(shell grep -rlE --exclude='*.bats' '^.(!/.*\b(ba)?sh$$| shellcheck shell=)' \
 	$(wildcard .ci tests docs/demo bash-completion)))
 TIDY_GOALS := $(addprefix tidy/,$(SOURCES) $(UNIT_SOURCES) $(TOOL_SOURCES))
 
@@ -185,8 +186,10 @@ lint: lint-format lint-shell $(TIDY_GOALS)
 lint-format:
 	$(Q)$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 
+# shellcheck knows neither that bats sets $stderr, nor that each test has variables of its own.
 lint-shell:
-	$(Q)shellcheck --external-sources $(SHELL_FILES) $(wildcard tests/*/*.bats)
+	$(Q)shellcheck --external-sources $(SHELL_FILES)
+	$(Q)shellcheck --exclude=SC2154,SC2030,SC2031 $(BATS_FILES)
 
 # clang-tidy counts the warnings that it hides in system headers, unless carets are off.
 $(TIDY_GOALS): tidy/%: $(BUILD)/config.h
