@@ -38,7 +38,7 @@ struct ids {
 	})
 
 #define vec_each(item, vec) \
-	for (typeof(&(vec)->at[0]) item = (vec)->at; item && item < (vec)->at + (vec)->len; item++)
+	for (__auto_type item = (vec)->at; item && item < (vec)->at + (vec)->len; item++)
 #define vec_last(vec) (&(vec)->at[(vec)->len - 1])
 #define vec_sort(vec, compare) \
 	((vec)->len ? qsort((vec)->at, (vec)->len, sizeof(*(vec)->at), compare) : (void)0)
