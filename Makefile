@@ -80,6 +80,8 @@ MODULE_LIBS := $(shell $(PKG_CONFIG) --libs $(MODULES) 2>/dev/null)
 ifeq ($(SANITIZE),1)
 CFLAGS ?= -O1 -g
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# gcc's shared UBSan ignores log_path, where the tests look for reports.
+SANITIZER_LIBS := $(if $(findstring clang,$(shell $(CC) --version)),,-static-libasan -static-libubsan)
 endif
 CFLAGS ?= -O2 -g -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
 	-fstack-clash-protection -fPIE
@@ -90,7 +92,7 @@ WARNINGS := -Wall -Wextra -Wmissing-prototypes -Wstrict-prototypes -Wshadow -Wfo
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -iquote src -iquote . -iquote $(BUILD) $(MODULE_CFLAGS) \
 	$(WARNINGS) $(CPPFLAGS)
 COMPILE := $(CC) $(SOURCE_FLAGS) $(SANITIZERS) $(CFLAGS)
-LINK := $(CC) $(SANITIZERS) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
+LINK := $(CC) $(SANITIZERS) $(SANITIZER_LIBS) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 LIBS := $(MODULE_LIBS) $(LDLIBS)
 
 # The program
