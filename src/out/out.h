@@ -58,6 +58,7 @@ void out_record(struct out *out, const char *key);
 void out_list(struct out *out, const char *key);
 void out_end(struct out *out);
 
+/* A NULL value is null in JSON, and leaves the field out of text. */
 void out_str(struct out *out, const char *key, const char *template, const char *value);
 void out_str_n(struct out *out, const char *key, const char *template, const char *value,
 	       size_t length);

@@ -1,0 +1,114 @@
+/* The JSON back end, laid out as bpftool lays it out with -j and -p. */
+#include "out/backend.h"
+
+enum { INDENT = 4 };
+
+static void escape_byte(struct buf *buf, uint8_t c)
+{
+	static const char letters[256] = {
+		['\b'] = 'b', ['\f'] = 'f', ['\n'] = 'n',  ['\r'] = 'r',
+		['\t'] = 't', ['"'] = '"',  ['\\'] = '\\',
+	};
+
+	if (letters[c]) {
+		buf_add(buf, (char[]){ '\\', letters[c] }, 2);
+	} else {
+		buf_str(buf, "\\u00");
+		advance(buf, put_hex_pair(room(buf, 2), c));
+	}
+}
+
+void json_string(struct buf *buf, const char *text, size_t length)
+{
+	const char *end = text + length;
+
+	buf_char(buf, '"');
+	while ((text += copy_plain(buf, text, end - text, true)) < end) {
+		size_t kept = printable_utf8_length(text, end - text);
+
+		if (kept) {
+			buf_add(buf, text, kept);
+			text += kept;
+			continue;
+		}
+		/* A C1 control is valid UTF-8, and its second byte is its code point. */
+		text += utf8_length((const uint8_t *)text, end - text) != 0;
+		escape_byte(buf, *text++);
+	}
+	buf_char(buf, '"');
+}
+
+static void break_line(struct out *out)
+{
+	buf_char(out->pending, '\n');
+	buf_fill(out->pending, ' ', INDENT * out->closers.len);
+}
+
+bool json_open(struct out *out, const char *key)
+{
+	bool in_record = out->closers.len && *vec_last(&out->closers) == '}';
+	bool pretty = out->format == OUT_PRETTY_JSON;
+
+	if (out->muted || (in_record && !key))
+		return false;
+	if (out->after_value)
+		buf_char(out->pending, ',');
+	if (!in_record)
+		return true;
+	if (pretty)
+		break_line(out);
+	json_string(out->pending, key, strlen(key));
+	buf_char(out->pending, ':');
+	if (pretty)
+		buf_char(out->pending, ' ');
+	return true;
+}
+
+void json_close(struct out *out)
+{
+	out->after_value = out->closers.len;
+	if (!out->after_value)
+		buf_char(out->pending, '\n');
+}
+
+void json_begin(struct out *out, const char *key, char opener, char closer)
+{
+	if (!json_open(out, key)) {
+		out->muted++;
+		return;
+	}
+	buf_char(out->pending, opener);
+	buf_char(&out->closers, closer);
+	out->after_value = false;
+}
+
+void json_end(struct out *out)
+{
+	if (out->muted) {
+		out->muted--;
+	} else if (out->closers.len) {
+		char closer = out->closers.at[--out->closers.len];
+
+		if (out->after_value && out->format == OUT_PRETTY_JSON)
+			break_line(out);
+		buf_char(out->pending, closer);
+		json_close(out);
+	}
+}
+
+void json_bytes(struct out *out, const uint8_t *bytes, size_t size)
+{
+	char *to = room(out->pending, 1 + size * strlen(",\"0x00\""));
+
+	*to++ = '[';
+	for (size_t i = 0; i < size; i++) {
+		if (i)
+			*to++ = ',';
+		to = put_hex_pair(stpcpy(to, "\"0x"), bytes[i]);
+		*to++ = '"';
+	}
+	advance(out->pending, to);
+	if (size && out->format == OUT_PRETTY_JSON)
+		break_line(out);
+	buf_char(out->pending, ']');
+}

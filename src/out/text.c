@@ -1,0 +1,102 @@
+/* The text back end: templates, padding, colour, and values that cannot steer a terminal. */
+#include "out/backend.h"
+
+/* Reads "{}", "{8}", "{08}" or "{-8}". Any other brace stands for itself. */
+static bool parse_slot(const char *brace, struct slot *slot)
+{
+	const char *at = brace + 1;
+
+	slot->fill = ' ';
+	if (*at == '-' || *at == '0')
+		slot->fill = *at++;
+	for (slot->width = 0; *at >= '0' && *at <= '9'; at++)
+		slot->width = slot->width * 10 + (*at - '0');
+	slot->rest = at + 1;
+	return *at == '}';
+}
+
+bool text_open(struct buf *buf, const char *template, struct slot *slot)
+{
+	if (!template)
+		return false;
+
+	const char *at = template;
+	while (*at && !(*at == '{' && parse_slot(at, slot)))
+		at++;
+	buf_add(buf, template, at - template);
+	slot->start = buf->len;
+	return *at;
+}
+
+static void pad(struct buf *buf, const struct slot *slot)
+{
+	size_t length = buf->len - slot->start, columns = 0;
+
+	for (size_t i = slot->start; i < buf->len; i++)
+		columns += (buf->at[i] & 0xc0) != 0x80;
+	if (columns >= slot->width)
+		return;
+
+	size_t gap = slot->width - columns;
+	buf_fill(buf, ' ', gap);
+	if (slot->fill == '-')
+		return;
+
+	char *value = buf->at + slot->start;
+	size_t sign = slot->fill == '0' && *value == '-';
+	memmove(value + sign + gap, value + sign, length - sign);
+	memset(value + sign, slot->fill, gap);
+}
+
+void text_close(struct buf *buf, const struct slot *slot)
+{
+	if (slot->width)
+		pad(buf, slot);
+	if (*slot->rest)
+		buf_str(buf, slot->rest);
+}
+
+void text_escape(struct buf *buf, const char *text, size_t length, bool keep_newlines)
+{
+	const char *end = text + length;
+
+	while ((text += copy_plain(buf, text, end - text, false)) < end) {
+		bool is_layout = *text == '\t' || (*text == '\n' && keep_newlines);
+		size_t kept = is_layout ? 1 : printable_utf8_length(text, end - text);
+
+		if (kept) {
+			buf_add(buf, text, kept);
+			text += kept;
+		} else {
+			buf_str(buf, "\\x");
+			advance(buf, put_hex_pair(room(buf, 2), *text++));
+		}
+	}
+}
+
+void text_bytes(struct buf *buf, const uint8_t *bytes, size_t size)
+{
+	char *to = room(buf, 3 * size);
+
+	for (size_t i = 0; i < size; i++) {
+		if (i)
+			*to++ = ' ';
+		to = put_hex_pair(to, bytes[i]);
+	}
+	advance(buf, to);
+}
+
+void text_style(struct buf *buf, enum style from, enum style to)
+{
+	static const char *const codes[] = {
+		[STYLE_HEADING] = "\033[1m", [STYLE_FAINT] = "\033[2m",
+		[STYLE_SOURCE] = "\033[34m", [STYLE_NAME] = "\033[36m",
+		[STYLE_JUMP] = "\033[35m",   [STYLE_GOOD] = "\033[32m",
+		[STYLE_BAD] = "\033[31m",    [STYLE_WARNING] = "\033[33m",
+	};
+
+	if (from != STYLE_PLAIN)
+		buf_str(buf, "\033[0m");
+	if (to != STYLE_PLAIN)
+		buf_str(buf, codes[to]);
+}
