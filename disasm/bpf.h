@@ -4,6 +4,7 @@
 #include "base/buf.h"
 #include "base/bytes.h"
 #include "disasm/flow.h"
+#include "disasm/isa.h"
 
 enum { BPF_SLOT_SIZE = 8 };
 
@@ -15,6 +16,7 @@ struct bpf_op {
 	int16_t off;
 	int32_t imm;
 	int32_t imm_high; /* from the second slot of a 64-bit load */
+	bool incomplete; /* a 64-bit load without a proper second slot */
 };
 
 /* How to spell what the fields alone cannot name. NULL leaves the number. */

@@ -10,8 +10,7 @@ enum syntax { SYNTAX_ATT, SYNTAX_INTEL };
 
 enum value_kind {
 	VALUE_NONE,
-	VALUE_TARGET, /* where a jump or a call goes, also through a register that was just loaded
-		       */
+	VALUE_TARGET, /* where a jump or call goes, also through a register just loaded */
 	VALUE_CONSTANT, /* what is loaded into a register, or is an immediate operand */
 	VALUE_MEMORY, /* the absolute or pc-relative address of a memory operand */
 };
@@ -19,6 +18,7 @@ enum value_kind {
 struct native_op {
 	const char *mnemonic; /* with its prefixes: "lock addq"; ".byte" for what does not decode */
 	const char **operands; /* a memory operand stays whole */
+	const uint8_t *bytes; /* `size` of them, within the code that was decoded */
 	uint8_t operand_count;
 	uint8_t value_operand; /* the operand that spells `value` */
 	uint8_t size;
@@ -45,7 +45,7 @@ const char *native_library_version(struct arena *arena);
 
 /*
  * Decodes one function that lies at `address`; every byte goes into some instruction. The text
- * shows jump and call targets relative to the function's start.
+ * shows jump and call targets relative to the function's start. The result points into `code`.
  */
 struct native_ops native_decode(struct native_decoder *decoder, struct bytes code,
 				uint64_t address);
