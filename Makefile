@@ -124,7 +124,9 @@ update = @mkdir -p $(@D) && printf '%s\n' $1 >$@.new && \
 
 $(BUILD)/config.h: FORCE | libraries
 	$(call update,'#pragma once' '#define BPFINSPECT_VERSION "$(VERSION)"' \
-		'#define HAVE_READLINE $(HAVE_READLINE)' '#define HAVE_LIBDW $(HAVE_LIBDW)')
+		'#define HAVE_READLINE $(HAVE_READLINE)' '#define HAVE_LIBDW $(HAVE_LIBDW)' \
+		'#define LIBELF_VERSION "$(shell $(PKG_CONFIG) --modversion libelf)"' \
+		'#define LIBJANSSON_VERSION "$(shell $(PKG_CONFIG) --modversion jansson)"')
 
 $(BUILD)/flags: FORCE | libraries
 	$(call update,'$(subst ','\'',$(COMPILE) $(LINK) $(LIBS))')

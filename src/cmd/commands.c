@@ -8,8 +8,6 @@
 #define EACH_COMMAND(ROW) \
 	/* batch */ \
 	/* prog */ \
-	ROW(prog_dump_xlated) \
-	ROW(prog_dump_jited) \
 	/* map, link, cgroup, perf, net, feature */ \
 	/* btf, gen */ \
 	/* struct_ops, iter */ \

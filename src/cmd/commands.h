@@ -5,3 +5,6 @@
 
 /* Every command, then NULL. */
 extern const struct command *const commands[];
+
+/* Also reached through -V. */
+extern const struct command cmd_version;

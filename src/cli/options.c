@@ -1,0 +1,49 @@
+#include "cli/options.h"
+
+#define AT(field) offsetof(struct global_args, field)
+
+const struct param global_params[] = {
+	PARAM("-j|--json", arg_flag, AT(options.json), "print JSON"),
+	PARAM("-p|--pretty", arg_flag, AT(options.pretty), "print indented JSON"),
+	PARAM("-d|--debug", arg_flag, AT(options.debug),
+	      "show all of libbpf's and the verifier's log"),
+	PARAM("-f|--bpffs", arg_flag, AT(options.show_pins), "show where objects are pinned"),
+	PARAM("-n|--nomount", arg_flag, AT(options.no_mount), "never mount a bpffs or a tracefs"),
+	PARAM("-m|--mapcompat", arg_flag, AT(options.map_compat),
+	      "allow map definitions with unknown fields"),
+	PARAM("-B|--base-btf FILE", arg_path, AT(options.base_btf), "the base of split BTF"),
+	PARAM("-L|--use-loader", arg_flag, AT(options.use_loader), "use a loader program"),
+	PARAM("-l|--legacy", arg_flag, AT(legacy), "accepted as by bpftool; changes nothing"),
+	PARAM("--color auto|always|never", arg_choice, AT(options.color), "when to use colour"),
+	PARAM("-V|--version", arg_flag, AT(version), "show the version"),
+	PARAM("-h|--help", arg_flag, AT(help), "show help"),
+	{ 0 },
+};
+
+static bool is_spelt(const struct param *param, const char *name, bool abbreviated)
+{
+	for (const char *spelling = param->syntax;; spelling++) {
+		const char *rest = str_after(spelling, name);
+
+		if (rest && (abbreviated || strchr("| ", *rest)))
+			return true;
+		spelling += strcspn(spelling, "| ");
+		if (*spelling != '|')
+			return false;
+	}
+}
+
+const struct param *option_find(const struct param *params, const char *name, bool abbreviated)
+{
+	const struct param *found = NULL;
+
+	abbreviated &= strlen(name) > 2;
+	for (const struct param *param = params; param && param->syntax; param++) {
+		if (param_kind(param) != PARAM_OPTION || !is_spelt(param, name, abbreviated))
+			continue;
+		if (found)
+			return NULL;
+		found = param;
+	}
+	return found;
+}

@@ -1,0 +1,15 @@
+/* From the words of a command line to a command and its arguments. */
+#pragma once
+
+#include "cli/lookup.h"
+#include "cli/options.h"
+
+struct invocation {
+	struct global_args global;
+	struct lookup lookup;
+	void *args; /* for lookup.command */
+};
+
+/* Even after an error, `global` holds the options that could be read, so that -j is honoured. */
+MUST_CHECK struct error *parse_line(struct ctx *ctx, const struct strings *line,
+				    struct invocation *invocation);

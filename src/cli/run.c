@@ -1,0 +1,71 @@
+#include "cli/run.h"
+
+#include "cli/help.h"
+#include "cli/parse.h"
+#include "out/libbpf_log.h"
+
+static void open_outputs(struct ctx *ctx)
+{
+	struct options *options = &ctx->options;
+	enum out_format format = options->json ? OUT_JSON : OUT_TEXT;
+
+	options->json |= options->pretty;
+	ctx->out = out_to_fd(ctx->arena, STDOUT_FILENO, options->pretty ? OUT_PRETTY_JSON : format,
+			     options->color);
+	ctx->log = out_to_fd(ctx->arena, STDERR_FILENO, OUT_TEXT, options->color);
+}
+
+static void emit_error(struct out *out, const struct error *error)
+{
+	out_record(out, NULL);
+	out_style(out, STYLE_BAD);
+	out_text(out, "Error:");
+	out_style(out, STYLE_PLAIN);
+	out_str(out, "error", " {}\n", error->message);
+	if (error->describe)
+		error->describe(out, error->details);
+	if (error->hint)
+		out_str(out, "hint", "Hint: {}\n", error->hint);
+	out_end(out);
+}
+
+static void report(struct ctx *ctx, const struct error *error)
+{
+	if (out_is_json(ctx->out) && out_is_empty(ctx->out))
+		emit_error(ctx->out, error);
+	failed(out_finish(ctx->out));
+	emit_error(ctx->log, error);
+}
+
+static struct error *dispatch(struct ctx *ctx, const struct invocation *invocation)
+{
+	const struct lookup *lookup = &invocation->lookup;
+
+	if (invocation->global.version)
+		return cmd_version.run(ctx, NULL);
+	if (lookup->wants_help || !lookup->path) {
+		help_emit(ctx, lookup);
+		return NULL;
+	}
+	if (!lookup->command)
+		return error_hint(error_new("'%s' needs a command after it", lookup->path),
+				  "see 'bpfinspect %s --help'", lookup->path);
+	libbpf_log_start(ctx->arena, ctx->options.debug ? ctx->log : NULL);
+	return lookup->command->run(ctx, invocation->args);
+}
+
+enum status run_line(struct kernel *kernel, const struct strings *line)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	struct ctx ctx = { .arena = arena, .kernel = kernel };
+	struct invocation invocation = { 0 };
+	AUTO(error_free) struct error *error = parse_line(&ctx, line, &invocation);
+
+	ctx.options = invocation.global.options;
+	open_outputs(&ctx);
+	error = error ?: dispatch(&ctx, &invocation) ?: out_finish(ctx.out);
+	if (error)
+		report(&ctx, error);
+	out_flush(ctx.log);
+	return error ? STATUS_TROUBLE : ctx.status;
+}
