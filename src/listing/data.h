@@ -1,0 +1,28 @@
+/* Sections of global data, as far as code that points into them needs to know. */
+#pragma once
+
+#include "listing/listing.h"
+
+struct variable {
+	const char *name;
+	uint32_t offset;
+	uint32_t size;
+	uint32_t type_id; /* 0 if unknown */
+	const char *value; /* as text, once it has been needed */
+};
+
+struct data_section {
+	const char *name;
+	bool read_only;
+	struct bytes content; /* empty if it is not known, or can change */
+	const struct btf *btf;
+	VEC(struct variable) variables; /* by offset */
+};
+
+void data_sort(struct data_section *section);
+/* The variable's value as text; NULL if the section's content is not known. */
+const char *data_value(struct arena *arena, const struct data_section *section,
+		       struct variable *variable);
+/* What lies at `offset`: a variable, or failing that the bytes themselves. */
+const struct ref *data_ref(struct arena *arena, const struct data_section *section,
+			   uint32_t offset);

@@ -1,0 +1,152 @@
+#include "listing/dot.h"
+
+#include "listing/spell.h"
+
+/* Nodes are named as in bpftool's graphs, where the first two blocks are these. */
+enum { ENTRY_BLOCK, EXIT_BLOCK, FIRST_BLOCK };
+
+struct graph {
+	struct out *out;
+	const struct listing_style *style;
+	const struct listing *listing;
+	const struct function *function;
+	unsigned int number; /* of the function */
+	uint32_t *block_at; /* for each instruction that starts a block, and for the end */
+	struct buf text;
+};
+
+/* Text as a left-aligned line of a label. */
+static void emit_label_line(struct graph *graph, const char *text)
+{
+	const uint8_t *at = (const uint8_t *)text, *end = at + strlen(text);
+
+	for (size_t length; at < end; at += MAX(length, 1)) {
+		length = *at < 0x80 ? *at >= ' ' && *at != 0x7f : utf8_length(at, end - at);
+		if (length == 2 && at[0] == 0xc2 && at[1] < 0xa0)
+			length = 0; /* a C1 control */
+		if (length == 1 && strchr("\"\\{}<>|", *at))
+			out_text(graph->out, "\\");
+		if (*at == '&')
+			out_text(graph->out, "&amp;");
+		else if (length)
+			out_raw(graph->out, at, length);
+		else if (*at == '\t')
+			out_text(graph->out, " ");
+		else
+			out_hex(graph->out, NULL, "\\\\x{02}", *at);
+	}
+	out_text(graph->out, "\\l");
+}
+
+static void emit_source(struct graph *graph, const struct source_line *line)
+{
+	struct buf *text = buf_clear(&graph->text);
+
+	buf_format(text, "; %s", line->text);
+	if (graph->style->linum)
+		buf_format(text, " [file:%s line_num:%u line_col:%u]", str_basename(line->file),
+			   line->number, line->column);
+	emit_label_line(graph, buf_text(text));
+}
+
+static void emit_insn(struct graph *graph, const struct insn *insn)
+{
+	struct buf *text = &graph->text;
+	struct label_text room;
+
+	if (insn->label)
+		out_str(graph->out, NULL, "{}:\\l", label_spell(insn->label, &room));
+	if (insn->line)
+		emit_source(graph, insn->line);
+	if (!graph->listing->stable)
+		out_uint(graph->out, NULL, "{}: ", insn->offset / BPF_SLOT_SIZE);
+	insn_spell(graph->listing, insn, insn_target_label(graph->function, insn, &room),
+		   buf_clear(text));
+	emit_label_line(graph, buf_text(text));
+	if (graph->style->opcodes)
+		out_bytes(graph->out, NULL, "\\ \\ \\ \\ {}\\l", insn->bytes, insn->size);
+	out_text(graph->out, "\\\n");
+}
+
+static void find_blocks(struct graph *graph)
+{
+	const struct function *function = graph->function;
+	uint32_t *block_at = NEW_ARRAY(graph->listing->arena, uint32_t, function->insns.len + 1);
+	uint32_t next = FIRST_BLOCK;
+
+	block_at[0] = true;
+	vec_each(insn, &function->insns) {
+		if (insn->target != NO_TARGET)
+			block_at[insn->target] = true;
+		if (insn->flow != FLOW_NEXT && insn->flow != FLOW_CALL)
+			block_at[insn - function->insns.at + 1] = true;
+	}
+	for (size_t i = 0; i < function->insns.len; i++)
+		if (block_at[i])
+			block_at[i] = next++;
+	block_at[function->insns.len] = EXIT_BLOCK;
+	graph->block_at = block_at;
+}
+
+static void emit_edge(struct graph *graph, uint32_t from, uint32_t to, const char *attributes)
+{
+	out_textf(graph->out, "\tfn_%u_bb_%u:s -> fn_%u_bb_%u:n%s;\n", graph->number, from,
+		  graph->number, to, attributes);
+}
+
+/* Returns the index of the instruction after the block. */
+static size_t emit_block(struct graph *graph, size_t first)
+{
+	const struct insn *insns = graph->function->insns.at, *last;
+	uint32_t block = graph->block_at[first];
+	size_t next = first;
+
+	out_textf(graph->out, "\tfn_%u_bb_%u [shape=record,label=\"{\\\n", graph->number, block);
+	do
+		emit_insn(graph, last = &insns[next++]);
+	while (!graph->block_at[next]);
+	out_text(graph->out, "}\"];\n");
+
+	if (last->target != NO_TARGET)
+		emit_edge(graph, block, graph->block_at[last->target],
+			  last->flow == FLOW_BRANCH ? " [color=darkgreen]" : "");
+	if (last->flow == FLOW_LEAVE)
+		emit_edge(graph, block, EXIT_BLOCK, "");
+	else if (last->flow != FLOW_JUMP)
+		emit_edge(graph, block, graph->block_at[next], "");
+	return next;
+}
+
+static void emit_function(struct graph *graph)
+{
+	struct out *out = graph->out;
+
+	find_blocks(graph);
+	out_textf(out, "subgraph \"cluster_%u\" {\n\tstyle=dashed;\n\tlabel=\"", graph->number);
+	function_spell(graph->listing, graph->function, buf_clear(&graph->text));
+	emit_label_line(graph, buf_text(&graph->text));
+	out_text(out, "\";\n");
+	out_textf(out, "\tfn_%u_bb_%d [shape=oval,label=\"ENTRY\"];\n", graph->number, ENTRY_BLOCK);
+	out_textf(out, "\tfn_%u_bb_%d [shape=oval,label=\"EXIT\"];\n", graph->number, EXIT_BLOCK);
+	emit_edge(graph, ENTRY_BLOCK, graph->block_at[0], "");
+	for (size_t i = 0; i < graph->function->insns.len;)
+		i = emit_block(graph, i);
+	out_text(out, "}\n");
+}
+
+void listings_emit_dot(struct out *out, const struct listing *listings, size_t count,
+		       const struct listing_style *style)
+{
+	struct graph graph = { .out = out, .style = style };
+
+	out_text(out, "digraph \"control flow\" {\nnode [fontname=monospace];\n");
+	for (graph.listing = listings; graph.listing < listings + count; graph.listing++) {
+		graph.text = BUF(graph.listing->arena);
+		vec_each(function, &graph.listing->functions) {
+			graph.function = function;
+			emit_function(&graph);
+			graph.number++;
+		}
+	}
+	out_text(out, "}\n");
+}

@@ -1,0 +1,87 @@
+/* The one model of code. Every source of code becomes a listing; every output is made from one. */
+#pragma once
+
+#include "disasm/bpf.h"
+#include "disasm/native.h"
+
+/* How far the code has come on its way to the processor. */
+enum level { LEVEL_OBJ, LEVEL_XLATED, LEVEL_JITED };
+
+struct source_line {
+	const char *text;
+	const char *file;
+	uint32_t number;
+	uint32_t column;
+};
+
+enum ref_kind {
+	REF_FUNCTION, /* a subprogram */
+	REF_HELPER,
+	REF_KFUNC,
+	REF_MAP,
+	REF_GLOBAL,
+	REF_SYMBOL, /* anything else that has an address */
+	REF_CORE, /* a CO-RE access; the instruction keeps its number */
+};
+
+/* What an instruction refers to, by name. */
+struct ref {
+	enum ref_kind kind;
+	const char *name;
+	int64_t addend;
+	const char *value; /* of a constant */
+	const char *as_loaded; /* the plain dump's spelling, if it has one: "map[id:4]" */
+};
+
+enum { NO_TARGET = -1 };
+
+struct insn {
+	uint32_t
+		offset; /* in bytes: within the section, the xlated program or the jited function */
+	uint8_t size;
+	uint8_t flow; /* an enum flow */
+	int32_t target; /* of a jump: an index into the function's instructions, or NO_TARGET */
+	uint32_t label; /* in a stable listing, not 0 if a jump lands here */
+	const uint8_t *bytes;
+	const struct ref *ref;
+	const struct source_line *line; /* if one starts here */
+	union {
+		struct bpf_op bpf;
+		const struct native_op *native;
+	};
+};
+
+struct function {
+	const char *name;
+	const char *section; /* in an object */
+	const char *symbol; /* in the kernel: "bpf_prog_<tag>_<name>" */
+	uint64_t address; /* of jited code */
+	const struct btf *btf; /* with the FUNC `type_id`, or NULL */
+	uint32_t type_id;
+	VEC(struct insn) insns;
+};
+
+struct listing {
+	struct arena *arena;
+	enum level level;
+	bool stable;
+	const struct native_decoder *decoder; /* of jited code */
+	VEC(struct function) functions;
+};
+
+const char *level_name(enum level level);
+
+/* Fill an empty function with the instructions in `code`, and find the targets of their jumps. */
+void function_decode_bpf(struct listing *listing, struct function *function, struct bytes code,
+			 uint32_t offset, bool big_endian);
+void function_adopt_native(struct listing *listing, struct function *function, const uint8_t *code,
+			   const struct native_ops *ops);
+
+/* The instruction that holds the byte at `offset`, or NULL. */
+struct insn *function_insn_at(const struct function *function, uint64_t offset);
+/* Drops the instructions whose size was set to 0. Jumps to one go to the next that stays. */
+void function_compact(struct function *function);
+
+/* A line as BTF records it. */
+const struct source_line *source_line_new(struct arena *arena, const char *text, const char *file,
+					  uint32_t line_col);

@@ -1,0 +1,27 @@
+/* One instruction as text. */
+#pragma once
+
+#include "listing/listing.h"
+
+/* Room for "L" and a number. */
+struct label_text {
+	char text[DIGITS_MAX];
+};
+
+const char *label_spell(uint32_t label, struct label_text *room);
+/* What the instruction's jump is to say: its target's label, or NULL if it has none. */
+const char *insn_target_label(const struct function *function, const struct insn *insn,
+			      struct label_text *room);
+
+/* The whole instruction, with `target` in place of a jump's distance unless that is NULL. */
+void insn_spell(const struct listing *listing, const struct insn *insn, const char *target,
+		struct buf *text);
+/* One operand of a native instruction, likewise. */
+const char *insn_operand(const struct listing *listing, const struct insn *insn, size_t index,
+			 const char *target);
+/* What a reader should know beside the instruction: a constant's value, a CO-RE field. Or NULL. */
+const char *insn_remark(const struct insn *insn);
+
+/* The function's prototype, or else its name. */
+void function_spell(const struct listing *listing, const struct function *function,
+		    struct buf *text);
