@@ -1,0 +1,32 @@
+/* A loaded program's code as a listing. */
+#pragma once
+
+#include "kernel/prog.h"
+#include "listing/listing.h"
+
+struct table;
+
+struct code_request {
+	enum level level; /* xlated or jited */
+	bool stable;
+	enum syntax syntax;
+	const struct table *map_names; /* ids to the names that an object gave them, or NULL */
+};
+
+/* What prog_read() must fetch for the request. */
+unsigned int code_parts(const struct code_request *request);
+/* The bytes themselves, or the reason why there are none. */
+MUST_CHECK struct error *code_bytes(const struct prog *prog, enum level level, struct bytes *code);
+MUST_CHECK struct error *code_listing(struct ctx *ctx, const struct prog *prog,
+				      const struct code_request *request, struct listing *listing);
+
+/* For the two levels' decoders: the names and type of the program's function number `index`. */
+struct function code_function(struct arena *arena, const struct prog *prog, uint32_t index);
+const struct source_line *code_line(struct arena *arena, const struct prog *prog, uint32_t index);
+
+MUST_CHECK struct error *xlated_decode(struct ctx *ctx, const struct prog *prog, bool stable,
+				       struct listing *listing);
+MUST_CHECK struct error *jited_decode(struct ctx *ctx, const struct prog *prog,
+				      const struct code_request *request, struct listing *listing);
+/* Names the calls and jumps that leave their function. */
+void jited_name_targets(struct ctx *ctx, struct listing *listing);

@@ -1,0 +1,184 @@
+#include "kernel/ksyms.h"
+
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/str.h"
+#include "kernel/kernel.h"
+
+enum { CHUNK_SIZE = 256 << 10, READ_SIZE = 4 << 10 };
+
+/*
+ * The kernel takes longer to write the file than we do to run. It lists its own symbols first and
+ * by address, so most questions are answered long before the end; modules follow in no order.
+ */
+struct ksyms {
+	struct arena *arena;
+	struct ksym_list list;
+	bool in_order;
+	int fd; /* -1 at the end */
+	char *line, *filled, *chunk_end; /* names stay where they were read */
+};
+
+static void close_file(void *handle)
+{
+	struct ksyms *ksyms = handle;
+
+	if (ksyms->fd >= 0)
+		close(take_fd(&ksyms->fd));
+}
+
+static struct ksyms *ksyms_of(struct ctx *ctx)
+{
+	struct kernel *kernel = ctx->kernel;
+
+	if (!kernel->ksyms) {
+		const struct ksyms ksyms = { .arena = kernel->arena,
+					     .in_order = true,
+					     .fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC) };
+
+		kernel->ksyms = CLONE(kernel->arena, &ksyms);
+		arena_defer(kernel->arena, close_file, kernel->ksyms);
+	}
+	return kernel->ksyms;
+}
+
+/* "ffffffffc0201000 t name\t[module]" */
+static void add_line(struct ksyms *ksyms, char *line, char *end)
+{
+	struct ksym ksym = { 0 };
+
+	for (; *line && *line != ' '; line++)
+		ksym.address = ksym.address << 4 | ((*line & 15) + (*line >> 6) * 9);
+	if (end - line < 4 || str_after(line + 3, "__pfx_"))
+		return;
+	ksym.type = line[1];
+	ksym.name = line + 3;
+
+	char *tab = end[-1] == ']' ? strchr(line, '\t') : NULL;
+	if (tab) {
+		*tab = end[-1] = '\0';
+		ksym.module = tab + 2;
+	}
+	if (ksym.module || (ksyms->list.len && ksym.address < vec_last(&ksyms->list)->address))
+		ksyms->in_order = false;
+	vec_push(ksyms->arena, &ksyms->list, ksym);
+}
+
+static void start_chunk(struct ksyms *ksyms)
+{
+	size_t carried = MIN(ksyms->filled - ksyms->line, READ_SIZE);
+	char *chunk = arena_alloc(ksyms->arena, CHUNK_SIZE, 1);
+
+	ksyms->line = carried ? memcpy(chunk, ksyms->line, carried) : chunk;
+	ksyms->filled = chunk + carried;
+	ksyms->chunk_end = chunk + CHUNK_SIZE;
+}
+
+static int by_address(const void *a, const void *b)
+{
+	const struct ksym *left = a, *right = b;
+
+	return COMPARE(left->address, right->address) ?: strcmp(left->name, right->name);
+}
+
+/* False at the end of the file, by when the list is in order. */
+static bool read_more(struct ksyms *ksyms)
+{
+	if (ksyms->fd < 0)
+		return false;
+	if (ksyms->chunk_end - ksyms->filled < READ_SIZE)
+		start_chunk(ksyms);
+
+	ssize_t got = TEMP_FAILURE_RETRY(read(ksyms->fd, ksyms->filled, READ_SIZE));
+	if (got <= 0) {
+		close_file(ksyms);
+		if (!ksyms->in_order)
+			vec_sort(&ksyms->list, by_address);
+		ksyms->in_order = true;
+		return false;
+	}
+	ksyms->filled += got;
+	for (char *end; (end = memchr(ksyms->line, '\n', ksyms->filled - ksyms->line));) {
+		*end = '\0';
+		add_line(ksyms, ksyms->line, end);
+		ksyms->line = end + 1;
+	}
+	return true;
+}
+
+const struct ksym_list *ksyms_all(struct ctx *ctx)
+{
+	struct ksyms *ksyms = ksyms_of(ctx);
+
+	while (read_more(ksyms))
+		;
+	return &ksyms->list;
+}
+
+/* Of several names for one address, the one that a BPF programmer knows. */
+static bool is_better_name(const char *name, const char *other)
+{
+	int order = COMPARE(!str_after(name, "bpf_"), !str_after(other, "bpf_")) ?:
+			    COMPARE(strspn(name, "_"), strspn(other, "_"))	 ?:
+			    strcmp(name, other);
+	return order < 0;
+}
+
+static const struct ksym *search(const struct ksym_list *list, uint64_t address)
+{
+	size_t low = 0, high = list->len;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (list->at[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low || !list->at[low - 1].address)
+		return NULL;
+
+	const struct ksym *best = &list->at[--low];
+	while (low-- && list->at[low].address == best->address)
+		if (is_better_name(list->at[low].name, best->name))
+			best = &list->at[low];
+	return best;
+}
+
+const struct ksym *ksym_before(struct ctx *ctx, uint64_t address)
+{
+	struct ksyms *ksyms = ksyms_of(ctx);
+	const struct ksym_list *list = &ksyms->list;
+
+	while (!(ksyms->in_order && list->len && vec_last(list)->address > address) &&
+	       read_more(ksyms))
+		;
+	/* On some architectures modules lie below the kernel. */
+	return search(list, address) ?: search(ksyms_all(ctx), address);
+}
+
+const struct ksym *ksym_named(struct ctx *ctx, const char *name)
+{
+	struct ksyms *ksyms = ksyms_of(ctx);
+	size_t i = 0;
+
+	do {
+		for (; i < ksyms->list.len; i++)
+			if (str_equal(ksyms->list.at[i].name, name))
+				return &ksyms->list.at[i];
+	} while (read_more(ksyms));
+	return NULL;
+}
+
+struct error *error_hidden(const char *what)
+{
+	long level = file_read_number("/proc/sys/kernel/kptr_restrict", 0);
+	struct error *error =
+		error_new("the kernel hides %s (kernel.kptr_restrict is %ld)", what, level);
+
+	if (level >= 2)
+		return error_hint(error, "allow it for root with 'sysctl kernel.kptr_restrict=1'");
+	return error_hint(error, "run as root, or with CAP_SYSLOG");
+}

@@ -1,0 +1,28 @@
+/* The kernel's symbols. /proc/kallsyms is read once, and only as far as a question needs. */
+#pragma once
+
+#include "base/ctx.h"
+#include "base/vec.h"
+
+struct ksym {
+	uint64_t address; /* 0 if the kernel hides it */
+	const char *name;
+	const char *module; /* NULL in the kernel proper */
+	char type; /* as nm(1) has it */
+};
+
+struct ksym_list {
+	VEC_FIELDS(struct ksym);
+};
+
+/* Results are valid until the next call. */
+
+/* The last symbol at or before the address, under the best of its names; or NULL. */
+const struct ksym *ksym_before(struct ctx *ctx, uint64_t address);
+/* The first symbol of this name, or NULL. */
+const struct ksym *ksym_named(struct ctx *ctx, const char *name);
+/* All of them, by address. */
+const struct ksym_list *ksyms_all(struct ctx *ctx);
+
+/* Says that the kernel hides `what` from this user, and what to do about it. */
+FRESH_ERROR struct error *error_hidden(const char *what);

@@ -1,0 +1,15 @@
+/* Naming the ids and addresses in a loaded program's code, which change from load to load. */
+#pragma once
+
+#include "kernel/prog.h"
+#include "listing/listing.h"
+
+struct table;
+
+/*
+ * Names all that `xlated` refers to, and then `jited` if that is not NULL: what is a constant in
+ * the first is known to be none of the kernel's addresses in the second.
+ */
+MUST_CHECK struct error *name_pointers(struct ctx *ctx, const struct prog *prog,
+				       const struct table *map_names, struct listing *xlated,
+				       struct listing *jited);
