@@ -17,3 +17,9 @@ struct selection {
 /* Finds the programs. For `obj FILE` it loads them, for as long as the command runs. */
 MUST_CHECK struct error *select_progs(struct ctx *ctx, const struct selector *selector,
 				      struct selection *selection);
+
+/* Takes "id N", "pinned PATH" or "name NAME", for a parameter that has a MAP within it. */
+MUST_CHECK struct error *select_parse_map(struct words *words, struct selector *selector);
+/* Opens the one object that the selector names, for as long as the command runs. */
+MUST_CHECK struct error *select_one(struct ctx *ctx, enum handle_kind kind,
+				    const struct selector *selector, int *fd);

@@ -4,7 +4,10 @@
 #include "base/ctx.h"
 #include "base/vec.h"
 
-enum handle_kind { HANDLE_PROG, HANDLE_MAP, HANDLE_LINK, HANDLE_BTF };
+enum handle_kind { HANDLE_PROG, HANDLE_MAP, HANDLE_LINK, HANDLE_BTF, HANDLE_KINDS };
+
+/* Room for the name of a BTF object, which is that of a module. */
+enum { BTF_OBJECT_NAME_SIZE = 64 };
 
 /* Mostly just an id, so that a list of thousands holds no descriptors. */
 struct handle {
@@ -29,3 +32,18 @@ MUST_CHECK struct error *handles_find(struct ctx *ctx, enum handle_kind kind,
 				      const struct selector *selector, struct handles *found);
 /* A descriptor for the caller to close. The error's code is ENOENT if the object has gone. */
 MUST_CHECK struct error *handle_open(const struct handle *handle, int *fd);
+/* Fills in a struct bpf_prog_info or one of its kin, and the arrays that it points to. */
+MUST_CHECK struct error *handle_info(int fd, void *info, uint32_t size);
+/* "program", "map", "link" or "BTF object". */
+const char *handle_noun(enum handle_kind kind);
+
+/* Fails unless `selector` found exactly one. */
+MUST_CHECK struct error *handles_expect_one(const struct handles *handles,
+					    const struct selector *selector);
+
+/* `handle` is open. It and the arena of `ctx` last only for this call. */
+typedef struct error *handle_visitor(struct ctx *ctx, const struct handle *handle, void *data);
+
+/* Visits those that still exist, until an error or a broken output. */
+MUST_CHECK struct error *handles_walk(struct ctx *ctx, const struct handles *handles,
+				      handle_visitor *visit, void *data);

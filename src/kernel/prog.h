@@ -22,6 +22,7 @@ struct prog {
 	struct bpf_prog_info info;
 	const char *name; /* in full if the BTF has it */
 	const uint32_t *map_ids;
+	bool orphaned; /* its offload device has gone; only its id, type and tag are known */
 
 	struct bytes xlated;
 	struct bytes jited;
@@ -37,3 +38,5 @@ struct prog {
 
 /* `parts` is a set of enum prog_part. */
 MUST_CHECK struct error *prog_read(struct ctx *ctx, int fd, unsigned int parts, struct prog *prog);
+/* A tag as its 16 hexadecimal digits. */
+const char *prog_tag_text(struct arena *arena, const uint8_t tag[BPF_TAG_SIZE]);

@@ -1,0 +1,160 @@
+#include "cmd/select.h"
+
+#include "object/load.h"
+
+static struct error *take_tag(struct words *words, const char **tag)
+{
+	const size_t digits = 2 * (size_t)BPF_TAG_SIZE;
+
+	TRY(words_take(words, "the TAG of 'tag'", tag));
+	if (strlen(*tag) != digits || strspn(*tag, "0123456789abcdefABCDEF") != digits)
+		return error_new("a tag is %zu hexadecimal digits, not '%s'", digits, *tag);
+	return NULL;
+}
+
+static struct error *take_object(struct words *words, struct selector *selector)
+{
+	TRY(words_take_path(words, "the FILE of 'obj'", &selector->text));
+	if (words_accept_whole(words, "prog"))
+		return words_take(words, "the NAME of 'prog'", &selector->prog);
+	return NULL;
+}
+
+static struct error *parse_selector(struct words *words, enum handle_kind kind,
+				    struct selector *selector)
+{
+	if (words_accept(words, "id")) {
+		selector->by = SELECT_ID;
+		return words_take_u32(words, "the id", &selector->id);
+	}
+	if (words_accept(words, "pinned")) {
+		selector->by = SELECT_PINNED;
+		return words_take_path(words, "the PATH of 'pinned'", &selector->text);
+	}
+	if (kind == HANDLE_PROG && words_accept(words, "tag")) {
+		selector->by = SELECT_TAG;
+		return take_tag(words, &selector->text);
+	}
+	if (words_accept(words, "name")) {
+		selector->by = SELECT_NAME;
+		return words_take(words, "the NAME of 'name'", &selector->text);
+	}
+	if (kind == HANDLE_PROG && words_accept_whole(words, "obj")) {
+		selector->by = SELECT_OBJECT;
+		return take_object(words, selector);
+	}
+	return words_unexpected(words);
+}
+
+struct error *select_parse_map(struct words *words, struct selector *selector)
+{
+	return parse_selector(words, HANDLE_MAP, selector);
+}
+
+static struct error *parse_prog(struct words *words, const struct param *param UNUSED, void *value)
+{
+	return parse_selector(words, HANDLE_PROG, value);
+}
+
+static struct error *parse_map(struct words *words, const struct param *param UNUSED, void *value)
+{
+	return select_parse_map(words, value);
+}
+
+const struct arg_type arg_prog = {
+	.parse = parse_prog,
+	.grammar = "PROG := id N | pinned PATH | tag TAG | name NAME | obj FILE [prog NAME]",
+};
+
+const struct arg_type arg_map = {
+	.parse = parse_map,
+	.grammar = "MAP := id N | pinned PATH | name NAME",
+};
+
+static struct error *name_maps(const struct object *object, struct table *names)
+{
+	const struct bpf_map *map;
+
+	bpf_object__for_each_map(map, object->bpf) {
+		struct bpf_map_info info = { 0 };
+		const char *name = bpf_map__name(map);
+
+		if (!bpf_map__autocreate(map) || bpf_map__fd(map) < 0)
+			continue;
+		TRY(handle_info(bpf_map__fd(map), &info, sizeof(info)), "map '%s'", name);
+		/* libbpf puts the file's name before a data section's. */
+		if (bpf_map__is_internal(map))
+			name = strchr(name, '.') ?: name;
+		table_at(names, info.id)->pointer = (void *)name;
+	}
+	return NULL;
+}
+
+/* With `only`, that program alone. */
+static struct error *list_loaded(struct arena *arena, const struct object *object,
+				 const struct bpf_program *only, struct handles *progs)
+{
+	struct bpf_program *prog;
+
+	bpf_object__for_each_program(prog, object->bpf) {
+		struct bpf_prog_info info = { 0 };
+		const int fd = bpf_program__fd(prog);
+
+		if (fd < 0 || (only && prog != only))
+			continue;
+		TRY(handle_info(fd, &info, sizeof(info)), "program '%s'", bpf_program__name(prog));
+		vec_push(arena, progs, (struct handle){ HANDLE_PROG, info.id, fd });
+	}
+	if (progs->len)
+		return NULL;
+	return error_hint(error_new("%s has no program that loads by default", object->path),
+			  "one in a '?' section is loaded by 'obj FILE prog NAME'");
+}
+
+static struct error *select_from_object(struct ctx *ctx, const struct selector *selector,
+					struct selection *selection)
+{
+	struct bpf_program *only = NULL;
+	struct object object;
+	struct bpf_map *map;
+
+	TRY(object_open(ctx, selector->text, &object));
+	if (!bpf_object__next_program(object.bpf, NULL))
+		return error_hint(error_new("%s has no programs", object.path),
+				  "a program is a global function with a SEC() annotation");
+	if (selector->prog) {
+		TRY(object_find_prog(&object, selector->prog, &only));
+		object_load_only(&object, only);
+	}
+	bpf_object__for_each_map(map, object.bpf)
+		bpf_map__set_pin_path(map, NULL);
+	TRY(object_load(ctx, &object));
+	selection->several = !only;
+	TRY(name_maps(&object, &selection->map_names));
+	return list_loaded(ctx->arena, &object, only, &selection->progs);
+}
+
+struct error *select_progs(struct ctx *ctx, const struct selector *selector,
+			   struct selection *selection)
+{
+	*selection = (struct selection){ .map_names = TABLE(ctx->arena) };
+	if (selector->by == SELECT_OBJECT)
+		return select_from_object(ctx, selector, selection);
+	TRY(handles_find(ctx, HANDLE_PROG, selector, &selection->progs));
+	selection->several = selector->by == SELECT_ALL || selection->progs.len > 1;
+	return NULL;
+}
+
+struct error *select_one(struct ctx *ctx, enum handle_kind kind, const struct selector *selector,
+			 int *fd)
+{
+	struct selection selection;
+	struct handles *found = &selection.progs;
+
+	TRY(kind == HANDLE_PROG ? select_progs(ctx, selector, &selection) :
+				  handles_find(ctx, kind, selector, found));
+	TRY(handles_expect_one(found, selector));
+	TRY(handle_open(found->at, fd));
+	arena_own_fd(ctx->arena, *fd);
+	return NULL;
+}

@@ -1,0 +1,269 @@
+#include "kernel/handle.h"
+
+#include <bpf/bpf.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/str.h"
+#include "kernel/fdinfo.h"
+#include "kernel/kernel.h"
+#include "kernel/prog.h"
+#include "out/out.h"
+
+static const struct kind {
+	const char *noun;
+	const char *command;
+	int (*next_id)(uint32_t after, uint32_t *id);
+	int (*open)(uint32_t id);
+} kinds[HANDLE_KINDS] = {
+	[HANDLE_PROG] = { "program", "prog", bpf_prog_get_next_id, bpf_prog_get_fd_by_id },
+	[HANDLE_MAP] = { "map", "map", bpf_map_get_next_id, bpf_map_get_fd_by_id },
+	[HANDLE_LINK] = { "link", "link", bpf_link_get_next_id, bpf_link_get_fd_by_id },
+	[HANDLE_BTF] = { "BTF object", "btf", bpf_btf_get_next_id, bpf_btf_get_fd_by_id },
+};
+
+const char *handle_noun(enum handle_kind kind)
+{
+	return kinds[kind].noun;
+}
+
+static struct error *not_found(enum handle_kind kind, struct error *error)
+{
+	error->code = ENOENT;
+	return error_hint(error, "'bpfinspect %s show' lists those that are loaded now",
+			  kinds[kind].command);
+}
+
+struct error *handle_open(const struct handle *handle, int *fd)
+{
+	const struct kind *kind = &kinds[handle->kind];
+
+	*fd = handle->fd >= 0 ? fcntl(handle->fd, F_DUPFD_CLOEXEC, 0) : kind->open(handle->id);
+	if (*fd >= 0)
+		return NULL;
+	/* EAGAIN is a link that is still being made. */
+	if (errno == ENOENT || errno == EAGAIN)
+		return not_found(handle->kind,
+				 error_new("no %s has id %u", kind->noun, handle->id));
+	return kernel_error(errno, "opening %s %u", kind->noun, handle->id);
+}
+
+struct error *handle_info(int fd, void *info, uint32_t size)
+{
+	if (bpf_obj_get_info_by_fd(fd, info, &size))
+		return kernel_error(errno, "asking the kernel for details");
+	return NULL;
+}
+
+static struct error *visit_one(const struct ctx *outer, struct handle handle, handle_visitor *visit,
+			       void *data, enum status *status)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	struct ctx ctx = *outer;
+	int fd = -1;
+	struct error *error = handle_open(&handle, &fd);
+
+	if (error && error->code == ENOENT) {
+		error_free(error);
+		return NULL;
+	}
+	TRY(error);
+	ctx.arena = arena;
+	handle.fd = arena_own_fd(arena, fd);
+	error = visit(&ctx, &handle, data);
+	*status = ctx.status;
+	if (error)
+		error->describe = NULL; /* its details go with the arena */
+	return error;
+}
+
+struct error *handles_walk(struct ctx *ctx, const struct handles *handles, handle_visitor *visit,
+			   void *data)
+{
+	vec_each(handle, handles) {
+		if (out_is_broken(ctx->out))
+			break;
+		TRY(visit_one(ctx, *handle, visit, data, &ctx->status));
+	}
+	return NULL;
+}
+
+static struct error *find_all(struct ctx *ctx, enum handle_kind kind, struct handles *found)
+{
+	uint32_t id = 0;
+
+	while (kinds[kind].next_id(id, &id) == 0)
+		vec_push(ctx->arena, found, (struct handle){ kind, id, -1 });
+	return errno == ENOENT ? NULL : kernel_error(errno, "listing %ss", kinds[kind].noun);
+}
+
+static struct error *find_id(struct ctx *ctx, enum handle_kind kind, uint32_t id,
+			     struct handles *found)
+{
+	int fd = -1;
+
+	TRY(handle_open(&(struct handle){ kind, id, -1 }, &fd));
+	vec_push(ctx->arena, found, (struct handle){ kind, id, arena_own_fd(ctx->arena, fd) });
+	return NULL;
+}
+
+/* The kernel answers EACCES for whatever is not a pin, so look at the path itself. */
+static struct error *bad_pin(int code, const char *path)
+{
+	struct statfs filesystem;
+	struct stat status;
+
+	if (stat(path, &status) || statfs(path, &filesystem))
+		return error_hint(error_sys(errno, "opening the pin %s", path), "%s",
+				  errno == EACCES ?
+					  "run this as root (with sudo), or as the pin's owner" :
+					  "'show' with -f lists the pinned paths");
+	if (S_ISDIR(status.st_mode))
+		return error_hint(error_new("%s is a directory", path),
+				  "name one of the pins in it");
+	if ((uint32_t)filesystem.f_type != BPF_FS_MAGIC)
+		return error_hint(
+			error_new("%s is not a pin: it is not in a BPF file system", path),
+			"the programs of an object file are selected with 'obj %s'", path);
+	return kernel_error(code == EACCES ? EPERM : code, "opening the pin %s", path);
+}
+
+static struct error *find_pinned(struct ctx *ctx, enum handle_kind kind, const char *path,
+				 struct handles *found)
+{
+	struct handle handle = { .fd = bpf_obj_get(path) };
+	struct fdinfo info;
+
+	if (handle.fd < 0)
+		return bad_pin(errno, path);
+	fdinfo_read(arena_own_fd(ctx->arena, handle.fd), &info);
+	if (!fdinfo_identify(&info, &handle))
+		return error_hint(error_new("cannot tell what is pinned at %s", path),
+				  "this needs /proc to be mounted");
+	if (handle.kind != kind)
+		return error_hint(error_new("%s is a %s, not a %s", path, kinds[handle.kind].noun,
+					    kinds[kind].noun),
+				  "use the '%s' commands for it", kinds[handle.kind].command);
+	vec_push(ctx->arena, found, handle);
+	return NULL;
+}
+
+/* Whether the kernel would have cut `name` down to `kept`. */
+static bool is_cut_from(const char *kept, const char *name)
+{
+	return strlen(kept) == BPF_OBJ_NAME_LEN - 1 && str_after(name, kept);
+}
+
+static bool prog_matches(struct ctx *ctx, int fd, const struct selector *selector)
+{
+	struct bpf_prog_info info = { 0 };
+	struct prog prog;
+
+	if (failed(handle_info(fd, &info, sizeof(info))))
+		return false;
+	if (selector->by == SELECT_TAG)
+		return strcasecmp(prog_tag_text(ctx->arena, info.tag), selector->text) == 0;
+	if (str_equal(info.name, selector->text))
+		return true;
+	if (!is_cut_from(info.name, selector->text))
+		return false;
+	return !info.nr_func_info ||
+	       (!failed(prog_read(ctx, fd, 0, &prog)) && str_equal(prog.name, selector->text));
+}
+
+static bool map_matches(struct ctx *ctx, int fd, const char *name)
+{
+	struct bpf_map_info info = { 0 };
+	const struct btf *btf = NULL;
+
+	if (failed(handle_info(fd, &info, sizeof(info))))
+		return false;
+	if (str_equal(info.name, name))
+		return true;
+	if (!is_cut_from(info.name, name))
+		return false;
+	if (!info.btf_id || failed(kernel_btf_by_id(ctx, info.btf_id, &btf)))
+		return true;
+	return btf__find_by_name_kind(btf, name, BTF_KIND_VAR) > 0 ||
+	       btf__find_by_name_kind(btf, name, BTF_KIND_DATASEC) > 0;
+}
+
+static bool btf_matches(int fd, const char *name)
+{
+	char own[BTF_OBJECT_NAME_SIZE] = "";
+	struct bpf_btf_info info = { .name = (uintptr_t)own, .name_len = sizeof(own) };
+
+	return !failed(handle_info(fd, &info, sizeof(info))) && str_equal(own, name);
+}
+
+struct search {
+	const struct selector *selector;
+	struct arena *arena;
+	struct handles *found;
+};
+
+static struct error *keep_match(struct ctx *ctx, const struct handle *handle, void *data)
+{
+	const struct search *search = data;
+	const struct selector *selector = search->selector;
+
+	if ((handle->kind == HANDLE_PROG && prog_matches(ctx, handle->fd, selector)) ||
+	    (handle->kind == HANDLE_MAP && map_matches(ctx, handle->fd, selector->text)) ||
+	    (handle->kind == HANDLE_BTF && btf_matches(handle->fd, selector->text)))
+		vec_push(search->arena, search->found,
+			 (struct handle){ handle->kind, handle->id, -1 });
+	return NULL;
+}
+
+static struct error *find_matches(struct ctx *ctx, enum handle_kind kind,
+				  const struct selector *selector, struct handles *found)
+{
+	struct search search = { selector, ctx->arena, found };
+	struct handles all = { 0 };
+
+	TRY(find_all(ctx, kind, &all));
+	TRY(handles_walk(ctx, &all, keep_match, &search));
+	if (found->len)
+		return NULL;
+	return not_found(kind,
+			 error_new("no %s has the %s '%s'", kinds[kind].noun,
+				   selector->by == SELECT_TAG ? "tag" : "name", selector->text));
+}
+
+struct error *handles_find(struct ctx *ctx, enum handle_kind kind, const struct selector *selector,
+			   struct handles *found)
+{
+	*found = (struct handles){ 0 };
+	switch (selector->by) {
+	case SELECT_ALL:
+		return find_all(ctx, kind, found);
+	case SELECT_ID:
+		return find_id(ctx, kind, selector->id, found);
+	case SELECT_PINNED:
+		return find_pinned(ctx, kind, selector->text, found);
+	case SELECT_TAG:
+	case SELECT_NAME:
+		return find_matches(ctx, kind, selector, found);
+	case SELECT_OBJECT:
+		break;
+	}
+	return error_new("%s is a file, not a loaded %s", selector->text, kinds[kind].noun);
+}
+
+struct error *handles_expect_one(const struct handles *handles, const struct selector *selector)
+{
+	if (handles->len == 1)
+		return NULL;
+	if (!handles->len)
+		return error_new("nothing is selected");
+
+	struct error *error = error_new("'%s' selects %zu %ss, but this takes one", selector->text,
+					handles->len, kinds[handles->at->kind].noun);
+	if (selector->by == SELECT_OBJECT)
+		return error_hint(error, "choose one with 'obj %s prog NAME'", selector->text);
+	return error_hint(error, "choose one by its id, such as 'id %u' or 'id %u'",
+			  handles->at[0].id, handles->at[1].id);
+}

@@ -1,0 +1,75 @@
+#include "kernel/kernel.h"
+
+#include <linux/bpf.h>
+
+#include "base/file.h"
+#include "base/privilege.h"
+#include "base/str.h"
+#include "btf/parse.h"
+#include "kernel/handle.h"
+
+#define VMLINUX_BTF "/sys/kernel/btf/vmlinux"
+
+struct error *kernel_error(int code, const char *format, ...)
+{
+	AUTO(free) char *doing = NULL;
+	va_list args;
+
+	va_start(args, format);
+	if (vasprintf(&doing, format, args) < 0)
+		out_of_memory();
+	va_end(args);
+
+	struct error *error = error_sys(code, "%s", doing);
+	if (error->code == ENOSYS)
+		return error_hint(error, "this needs a kernel built with CONFIG_BPF_SYSCALL");
+	return error_privilege(error);
+}
+
+static struct error *parse(struct arena *arena, struct bytes bytes, const struct btf *base,
+			   const struct btf **btf)
+{
+	struct btf *parsed = NULL;
+
+	TRY(btf_from_bytes(arena, bytes, base, &parsed));
+	*btf = parsed;
+	return NULL;
+}
+
+struct error *kernel_btf(struct ctx *ctx, const struct btf **btf)
+{
+	struct kernel *kernel = ctx->kernel;
+
+	if (!kernel->btf) {
+		struct bytes bytes;
+		struct error *error = file_read(kernel->arena, VMLINUX_BTF, &bytes);
+
+		if (error)
+			return error_hint(error, "the kernel's types need a mounted /sys and a "
+						 "kernel built with CONFIG_DEBUG_INFO_BTF");
+		TRY(parse(kernel->arena, bytes, NULL, &kernel->btf), VMLINUX_BTF);
+	}
+	*btf = kernel->btf;
+	return NULL;
+}
+
+struct error *kernel_btf_by_id(struct ctx *ctx, uint32_t id, const struct btf **btf)
+{
+	char name[BTF_OBJECT_NAME_SIZE] = "";
+	struct bpf_btf_info info = { .name = (uintptr_t)name, .name_len = sizeof(name) };
+	const struct btf *base = NULL;
+	AUTO(close) int fd = -1;
+
+	TRY(handle_open(&(struct handle){ HANDLE_BTF, id, -1 }, &fd));
+	TRY(handle_info(fd, &info, sizeof(info)), "BTF object %u", id);
+	if (info.kernel_btf && str_equal(name, "vmlinux"))
+		return kernel_btf(ctx, btf);
+	if (info.kernel_btf)
+		TRY(kernel_btf(ctx, &base));
+
+	const struct bytes bytes = { arena_alloc(ctx->arena, info.btf_size, 1), info.btf_size };
+	info = (struct bpf_btf_info){ .btf = (uintptr_t)bytes.at, .btf_size = bytes.len };
+	TRY(handle_info(fd, &info, sizeof(info)), "BTF object %u", id);
+	TRY(parse(ctx->arena, bytes, base, btf), "BTF object %u", id);
+	return NULL;
+}

@@ -1,0 +1,168 @@
+#include "object/identify.h"
+
+#include <ctype.h>
+#include <elf.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+
+#define COMPILE "clang --target=bpf -O2 -g -c"
+#define COMPILE_IR \
+	"turn it into an object with 'llc -march=bpf -filetype=obj', or leave out -emit-llvm"
+#define UNPACK(tool) "unpack it first, with '" tool "'"
+#define BYTES(text)                                       \
+	{                                                 \
+		(const uint8_t *)(text), sizeof(text) - 1 \
+	}
+
+/* How much of a text is searched for telling words. */
+enum { SAMPLE_SIZE = 64 << 10 };
+
+struct sign {
+	struct bytes mark;
+	const char *what;
+	const char *remedy;
+};
+
+static const struct sign magic_numbers[] = {
+	{ BYTES("BC\xc0\xde"), "LLVM bitcode", COMPILE_IR },
+	{ BYTES("\xde\xc0\x17\x0b"), "LLVM bitcode", COMPILE_IR },
+	{ BYTES("!<arch>\n"), "an archive", UNPACK("ar x") },
+	{ BYTES("!<thin>\n"), "a thin archive", "name one of the objects that 'ar t' lists" },
+	{ BYTES("\x9f\xeb\x01"), "raw BTF", "it holds only types; 'btf dump file' shows them" },
+	{ BYTES("\xeb\x9f\x01"), "raw BTF", "it holds only types; 'btf dump file' shows them" },
+	{ BYTES("\x1f\x8b"), "compressed with gzip", UNPACK("gzip -d") },
+	{ BYTES("\xfd\x37zXZ"), "compressed with xz", UNPACK("xz -d") },
+	{ BYTES("\x28\xb5\x2f\xfd"), "compressed with zstd", UNPACK("zstd -d") },
+	{ BYTES("\x04\x22\x4d\x18"), "compressed with lz4", UNPACK("lz4 -d") },
+	{ BYTES("BZh"), "compressed with bzip2", UNPACK("bzip2 -d") },
+	{ BYTES("PK\x03\x04"), "a zip archive", UNPACK("unzip") },
+	{ BYTES("\xcf\xfa\xed\xfe"), "a Mach-O file", "compile the source with '" COMPILE "'" },
+	{ BYTES("#!"), "a script", "name the object that the compiler made" },
+};
+
+#define C_SOURCE "C source", "compile it first: " COMPILE " FILE.c -o FILE.o"
+
+static const struct sign telling_words[] = {
+	{ BYTES("; ModuleID = "), "LLVM IR", COMPILE_IR },
+	{ BYTES("target triple = "), "LLVM IR", COMPILE_IR },
+	{ BYTES("__open_and_load("), "a skeleton or its user",
+	  "name the object that it was made from" },
+	{ BYTES("\t.globl\t"), "assembly source",
+	  "assemble it first: clang --target=bpf -c FILE.s" },
+	{ BYTES("#include"), C_SOURCE },
+	{ BYTES("#define"), C_SOURCE },
+	{ BYTES("SEC(\""), C_SOURCE },
+	{ BYTES("__attribute__"), C_SOURCE },
+	{ BYTES("return "), C_SOURCE },
+};
+
+static struct error *is_instead(const char *path, const char *what, const char *remedy)
+{
+	return error_hint(error_new("%s is %s, not a BPF object", path, what), "%s", remedy);
+}
+
+static const char *machine_name(unsigned int machine)
+{
+	enum { MACHINE_LOONGARCH = 258 };
+	static const struct {
+		unsigned int machine;
+		const char *name;
+	} machines[] = {
+		{ EM_X86_64, "x86-64" },
+		{ EM_386, "i386" },
+		{ EM_AARCH64, "arm64" },
+		{ EM_ARM, "arm" },
+		{ EM_RISCV, "RISC-V" },
+		{ EM_PPC64, "ppc64" },
+		{ EM_PPC, "ppc" },
+		{ EM_S390, "s390" },
+		{ EM_MIPS, "MIPS" },
+		{ EM_SPARCV9, "sparc64" },
+		{ MACHINE_LOONGARCH, "LoongArch" },
+		{ EM_BPF, "BPF" },
+	};
+
+	array_each(row, machines) {
+		if (row->machine == machine)
+			return row->name;
+	}
+	return "an unknown machine";
+}
+
+static struct error *identify_elf(const char *path, struct bytes content)
+{
+	if (content.len < sizeof(Elf64_Ehdr))
+		return error_hint(error_new("%s is cut short within its ELF header", path),
+				  "build or copy it again");
+
+	const bool big_endian = content.at[EI_DATA] == ELFDATA2MSB;
+	const unsigned int type =
+		load_uint(content.at + offsetof(Elf64_Ehdr, e_type), 2, big_endian);
+	const unsigned int machine =
+		load_uint(content.at + offsetof(Elf64_Ehdr, e_machine), 2, big_endian);
+
+	/* Early versions of LLVM left the machine unset. */
+	if (type == ET_REL && content.at[EI_CLASS] == ELFCLASS64 &&
+	    (machine == EM_BPF || machine == EM_NONE))
+		return NULL;
+	if (machine == EM_BPF)
+		return is_instead(path, "a linked or 32-bit ELF file for BPF",
+				  "the kernel takes what '" COMPILE "' or 'gen object' makes");
+
+	const char *what = type == ET_REL  ? "object" :
+			   type == ET_CORE ? "core dump" :
+					     "executable or library";
+	return error_hint(error_new("%s is a host %s for %s, not a BPF object", path, what,
+				    machine_name(machine)),
+			  "compile the BPF source with '" COMPILE "'");
+}
+
+static bool starts_with(struct bytes content, struct bytes mark)
+{
+	return content.len >= mark.len && memcmp(content.at, mark.at, mark.len) == 0;
+}
+
+static bool is_text(struct bytes content)
+{
+	for (size_t i = 0; i < content.len; i++) {
+		if (content.at[i] < ' ' && !isspace(content.at[i]))
+			return false;
+	}
+	return true;
+}
+
+struct error *object_identify(const char *path, struct bytes content)
+{
+	const struct bytes sample = { content.at, MIN(content.len, SAMPLE_SIZE) };
+
+	if (!content.len)
+		return is_instead(path, "empty",
+				  "see whether the build that should make it failed");
+	if (starts_with(content, (struct bytes)BYTES(ELFMAG)))
+		return identify_elf(path, content);
+	array_each(sign, magic_numbers) {
+		if (starts_with(content, sign->mark))
+			return is_instead(path, sign->what, sign->remedy);
+	}
+
+	const bool text = is_text(sample);
+	array_each(sign, telling_words) {
+		if (text && memmem(sample.at, sample.len, sign->mark.at, sign->mark.len))
+			return is_instead(path, sign->what, sign->remedy);
+	}
+	return is_instead(path, text ? "text" : "data of an unknown kind",
+			  "a BPF object is the ELF file that '" COMPILE "' makes");
+}
+
+struct error *object_read(struct arena *arena, const char *path, struct bytes *content)
+{
+	const bool piped = strcmp(path, "-") == 0;
+	struct stat status;
+
+	if (!piped && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+		return is_instead(path, "a directory", "name one of the objects in it");
+	TRY(file_read(arena, path, content));
+	return object_identify(piped ? "standard input" : path, *content);
+}
