@@ -288,23 +288,26 @@ static size_t match_low_half(struct native_run run, size_t start, uint64_t *low,
 	return end + 1;
 }
 
-/* A nop aligns the closing "ldr x10, .+8; br x10" when the function's length is odd. */
-static bool is_aligned_plt(struct native_run run)
+/*
+ * A function closes with "ldr x10, .+8; br x10", to reach a far trampoline. A nop aligns that when
+ * the function's length is odd, and what it loads lies past the end and has no name.
+ */
+static size_t fold_plt(const struct native_function *function, struct native_run run,
+		       struct native_op *folded)
 {
-	return step(run, 0) == NOP && step(run, 1) == 0x5800004a && step(run, 2) == 0xd61f0140;
+	size_t at = step(run, 0) == NOP;
+
+	if (step(run, at) != 0x5800004a || step(run, at + 1) != 0xd61f0140)
+		return 0;
+	native_set_text(function->arena, folded, "ldr", "x10, .+8");
+	return at + 1;
 }
 
-static size_t fold(const struct native_function *function, struct native_run run,
-		   struct native_op *folded)
+static size_t fold_constant(const struct native_function *function, struct native_run run,
+			    struct native_op *folded)
 {
 	uint32_t dst = destination(step(run, 0));
 	uint64_t value, low;
-
-	if (is_aligned_plt(run)) {
-		*folded = run.at[1];
-		return 2;
-	}
-
 	size_t end = match_blinded(run, 0, &value);
 	uint32_t wide_dst = destination(step(run, end + 1));
 	size_t wide_end = end ? match_low_half(run, end, &low, wide_dst) : 0;
@@ -322,6 +325,14 @@ static size_t fold(const struct native_function *function, struct native_run run
 			str_format(function->arena, "x%u, #0x%" PRIx64, dst, value));
 	native_set_value(folded, VALUE_CONSTANT, value, 1);
 	return end;
+}
+
+static size_t fold(const struct native_function *function, struct native_run run,
+		   struct native_op *folded)
+{
+	size_t count = fold_plt(function, run, folded);
+
+	return count ? count : fold_constant(function, run, folded);
 }
 
 const struct native_rules arm64_rules = {
