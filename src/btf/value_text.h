@@ -4,6 +4,7 @@
 #include <bpf/btf.h>
 
 #include "base/buf.h"
+#include "base/bytes.h"
 
 /*
  * Adds `100`, `"text"`, `{1, 2}` or `{.a = 1}`, without members and last elements that are zero.
