@@ -1,0 +1,88 @@
+#include <fcntl.h>
+
+#include "out/out.h"
+#include "tests/lib/unit.h"
+
+/* Leaves its containers open, as a command that fails midway does. */
+static void expect_walk(enum out_format format, const char *expected)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	struct buf text = BUF(arena);
+	struct out *out = out_to_buf(&text, format);
+
+	out_list(out, NULL);
+	out_record(out, NULL);
+	out_int(out, "n", "{04}|", -7);
+	out_str(out, NULL, "{-3}|", "é");
+	out_hex(out, "h", "{3}|", 31);
+	out_bytes(out, "b", "{}", "\1\xff", 2);
+	out_end(out);
+	out_record(out, NULL);
+	out_bool(out, "t", NULL, true);
+	assert_false(failed(out_finish(out)));
+	assert_string_equal(buf_text(&text), expected);
+}
+
+static void one_walk_serves_every_format(UNUSED void **state)
+{
+	expect_walk(OUT_TEXT, "-007|é  | 1f|01 ff");
+	expect_walk(OUT_JSON,
+		    "[{\"n\":-7,\"h\":\"0x1f\",\"b\":[\"0x01\",\"0xff\"]},{\"t\":true}]\n");
+	expect_walk(OUT_PRETTY_JSON, "[{\n        \"n\": -7,\n        \"h\": \"0x1f\",\n"
+				     "        \"b\": [\"0x01\",\"0xff\"\n        ]\n    },{\n"
+				     "        \"t\": true\n    }\n]\n");
+}
+
+static void values_are_escaped(UNUSED void **state)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	static const char value[] = "eight ok and\"\t\n\033\x7f\xc2\x9b\xff€\xe2";
+	struct buf text = BUF(arena), json = BUF(arena);
+
+	out_str(out_to_buf(&text, OUT_TEXT), "s", "{}", value);
+	out_str(out_to_buf(&json, OUT_JSON), "s", "{}", value);
+	assert_string_equal(buf_text(&text),
+			    "eight ok and\"\t\\x0a\\x1b\\x7f\\xc2\\x9b\\xff€\\xe2");
+	assert_string_equal(buf_text(&json),
+			    "\"eight ok and\\\"\\t\\n\\u001b\\u007f\\u009b\\u00ff€\\u00e2\"\n");
+}
+
+static void colour_is_sent_when_it_changes(UNUSED void **state)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	char got[32] = "";
+	int ends[2];
+
+	assert_int_equal(pipe(ends), 0);
+	struct out *out = out_to_fd(arena, arena_own_fd(arena, ends[1]), OUT_TEXT, COLOR_ALWAYS);
+
+	out_style(out, STYLE_BAD);
+	out_style(out, STYLE_BAD);
+	out_text(out, "x");
+	assert_false(failed(out_finish(out)));
+	assert_true(read(arena_own_fd(arena, ends[0]), got, sizeof(got) - 1) > 0);
+	assert_string_equal(got, "\033[31mx\033[0m");
+}
+
+static void a_full_disk_is_an_error(UNUSED void **state)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	int fd = arena_own_fd(arena, open("/dev/full", O_WRONLY | O_CLOEXEC));
+	struct out *out = out_to_fd(arena, fd, OUT_TEXT, COLOR_AUTO);
+
+	out_text(out, "x");
+	assert_true(failed(out_finish(out)));
+	assert_true(out_is_broken(out));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(one_walk_serves_every_format),
+		cmocka_unit_test(values_are_escaped),
+		cmocka_unit_test(colour_is_sent_when_it_changes),
+		cmocka_unit_test(a_full_disk_is_an_error),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
