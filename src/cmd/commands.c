@@ -8,6 +8,10 @@
 #define EACH_COMMAND(ROW) \
 	/* batch */ \
 	/* prog */ \
+	ROW(prog_show) \
+	ROW(prog_pin) \
+	ROW(prog_load) \
+	ROW(prog_loadall) \
 	/* map, link, cgroup, perf, net, feature */ \
 	/* btf, gen */ \
 	/* struct_ops, iter */ \

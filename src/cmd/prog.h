@@ -9,3 +9,5 @@
  * out the id, the tag and the run statistics.
  */
 void prog_emit_header(struct ctx *ctx, const struct prog *prog, bool stable);
+/* Its "metadata", if it has any, into the open record. */
+void prog_emit_metadata(struct ctx *ctx, const struct prog *prog);

@@ -1,0 +1,382 @@
+/* prog load, prog loadall */
+#include <net/if.h>
+
+#include "base/nearest.h"
+#include "base/privilege.h"
+#include "cmd/select.h"
+#include "kernel/names.h"
+#include "kernel/pins.h"
+#include "object/load.h"
+#include "out/libbpf_log.h"
+
+DEFINE_AUTO(struct bpf_link *, bpf_link__destroy)
+
+/* BPF_F_XDP_DEV_BOUND_ONLY, which older headers lack. */
+enum { DEVICE_BOUND_ONLY = 1 << 6 };
+
+/* A loaded map to use in place of one of the object's. */
+struct replacement {
+	const char *name; /* NULL to go by index */
+	uint32_t index;
+	struct selector map;
+};
+
+struct replacements {
+	VEC_FIELDS(struct replacement);
+};
+
+struct load_args {
+	const char *object;
+	const char *path;
+	const char *type;
+	struct replacements replacements;
+	const char *offload_device;
+	const char *metadata_device;
+	const char *map_directory;
+	bool autoattach;
+};
+
+/* A map that asks to be pinned by name, where no pin is yet. */
+struct wanted_pin {
+	const struct bpf_map *map;
+	const char *path;
+};
+
+/* A replacement, once found. */
+struct reuse {
+	struct bpf_map *map;
+	int fd;
+	const char *name; /* in the object: libbpf renames a map that it reuses */
+};
+
+struct load {
+	struct ctx *ctx;
+	const struct load_args *args;
+	struct object object;
+	VEC(struct reuse) reuses;
+	VEC(struct wanted_pin) wanted_pins;
+	struct strings pinned_by_name; /* the paths, old and new */
+	struct pinning *pinning;
+};
+
+static struct error *parse_replacement(struct words *words, const struct param *param UNUSED,
+				       void *value)
+{
+	struct replacement *replacement = vec_push(words->ctx->arena, (struct replacements *)value,
+						   (struct replacement){ 0 });
+
+	if (words_accept(words, "idx"))
+		TRY(words_take_u32(words, "the IDX of 'map idx'", &replacement->index));
+	else if (words_accept(words, "name"))
+		TRY(words_take(words, "the NAME of 'map name'", &replacement->name));
+	else
+		return words_unexpected(words);
+	return select_parse_map(words, &replacement->map);
+}
+
+static const struct arg_type arg_replacement = {
+	.parse = parse_replacement,
+	.repeats = true,
+	.grammar = "WHICH := idx IDX | name NAME;  MAP := id N | pinned PATH | name NAME",
+};
+
+/* TYPE is a section name, or a type as `prog show` prints it. */
+static struct error *find_type(struct ctx *ctx, const char *name, enum bpf_prog_type *type,
+			       enum bpf_attach_type *attach)
+{
+	const char *hook = str_after(name, "cgroup/");
+	struct nearest nearest = { .wanted = name };
+	uint32_t number = 0;
+
+	if (libbpf_prog_type_by_name(name, type, attach) == 0 ||
+	    libbpf_prog_type_by_name(str_format(ctx->arena, "%s/", name), type, attach) == 0)
+		return NULL;
+	/* Older versions of libbpf lack cgroup/connect_unix and its kin. */
+	if (hook && str_ends_with(hook, "_unix") &&
+	    type_by_name(ATTACH_TYPES,
+			 str_format(ctx->arena, "cgroup_unix_%.*s", (int)strcspn(hook, "_"), hook),
+			 &number)) {
+		*type = BPF_PROG_TYPE_CGROUP_SOCK_ADDR;
+		*attach = number;
+		return NULL;
+	}
+	if (kernel_type_by_name(ctx, PROG_TYPES, name, &number) && number) {
+		*type = number;
+		return NULL;
+	}
+	for (uint32_t i = 1; type_name(PROG_TYPES, i); i++)
+		nearest_offer(&nearest, type_name(PROG_TYPES, i));
+	return error_suggest(error_hint(error_new("unknown program type '%s'", name),
+					"give a section name, such as xdp, kprobe or cgroup/skb"),
+			     &nearest);
+}
+
+static struct error *set_type(const struct load *load)
+{
+	enum bpf_prog_type type = BPF_PROG_TYPE_UNSPEC;
+	enum bpf_attach_type attach = 0;
+	struct bpf_program *prog;
+
+	if (!load->args->type)
+		return NULL;
+	TRY(find_type(load->ctx, load->args->type, &type, &attach));
+	bpf_object__for_each_program(prog, load->object.bpf) {
+		if (bpf_program__type(prog) != type)
+			bpf_program__set_type(prog, type);
+		bpf_program__set_expected_attach_type(prog, attach);
+	}
+	return NULL;
+}
+
+static struct error *set_device(const struct load *load)
+{
+	const struct load_args *args = load->args;
+	const char *name = args->offload_device ?: args->metadata_device;
+	struct bpf_program *prog;
+	struct bpf_map *map;
+
+	if (!name)
+		return NULL;
+	if (args->offload_device && args->metadata_device)
+		return error_new("'offload_dev' and 'xdpmeta_dev' exclude each other");
+
+	const unsigned int ifindex = if_nametoindex(name);
+	if (!ifindex)
+		return error_hint(error_new("no network device is named '%s'", name),
+				  "'ip link' lists them");
+	bpf_object__for_each_program(prog, load->object.bpf) {
+		bpf_program__set_ifindex(prog, ifindex);
+		if (args->metadata_device)
+			bpf_program__set_flags(prog, bpf_program__flags(prog) | DEVICE_BOUND_ONLY);
+	}
+	/* Events go to the host, so their maps stay there. */
+	bpf_object__for_each_map(map, load->object.bpf) {
+		if (args->offload_device && bpf_map__type(map) != BPF_MAP_TYPE_PERF_EVENT_ARRAY)
+			bpf_map__set_ifindex(map, ifindex);
+	}
+	return NULL;
+}
+
+static struct error *find_map(const struct object *object, const struct replacement *replacement,
+			      struct bpf_map **map)
+{
+	uint32_t count = 0;
+
+	if (replacement->name)
+		return object_find_map(object, replacement->name, map);
+	bpf_object__for_each_map(*map, object->bpf) {
+		if (count++ == replacement->index)
+			return NULL;
+	}
+	return error_hint(
+		error_new("%s has no map with index %u", object->path, replacement->index),
+		"it has %u map%s, counted from 0", count, plural(count));
+}
+
+static const struct reuse *find_reuse(const struct load *load, const struct bpf_map *map)
+{
+	vec_each(reuse, &load->reuses) {
+		if (reuse->map == map)
+			return reuse;
+	}
+	return NULL;
+}
+
+static struct error *replace_map(struct load *load, const struct replacement *replacement)
+{
+	struct bpf_map *map = NULL;
+	int fd = -1;
+
+	TRY(find_map(&load->object, replacement, &map));
+
+	const char *name = str_copy(load->ctx->arena, bpf_map__name(map));
+	if (find_reuse(load, map))
+		return error_new("map '%s' is replaced twice", name);
+	TRY(select_one(load->ctx, HANDLE_MAP, &replacement->map, &fd), "replacing map '%s'", name);
+	vec_push(load->ctx->arena, &load->reuses, (struct reuse){ map, fd, name });
+	return NULL;
+}
+
+/* libbpf is left to reuse the pins that exist. New ones we make, so that we can undo them. */
+static void take_over_pins(struct load *load)
+{
+	struct arena *arena = load->ctx->arena;
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, load->object.bpf) {
+		if (!bpf_map__pin_path(map))
+			continue;
+
+		const char *path = str_copy(arena, bpf_map__pin_path(map));
+		const bool exists = access(path, F_OK) == 0;
+		const bool replaced = find_reuse(load, map);
+
+		if (!exists)
+			vec_push(arena, &load->wanted_pins, (struct wanted_pin){ map, path });
+		if (!exists || replaced)
+			bpf_map__set_pin_path(map, NULL);
+		if (!exists || !replaced)
+			vec_push(arena, &load->pinned_by_name, path);
+	}
+}
+
+static struct error *open_and_load(struct load *load)
+{
+	struct ctx *ctx = load->ctx;
+
+	if (ctx->options.use_loader)
+		return error_hint(
+			error_new("loading through a loader program (-L) is not supported"),
+			"leave out -L");
+	TRY(object_open(ctx, load->args->object, &load->object));
+	TRY(set_type(load));
+	TRY(set_device(load));
+	vec_each(replacement, &load->args->replacements)
+		TRY(replace_map(load, replacement));
+	take_over_pins(load);
+	vec_each(reuse, &load->reuses) {
+		const int code = bpf_map__reuse_fd(reuse->map, reuse->fd);
+
+		if (code)
+			return error_sys(code, "replacing map '%s'", reuse->name);
+	}
+	return object_load(ctx, &load->object);
+}
+
+/* bpffs allows no dot in a name. */
+static const char *path_in(struct arena *arena, const char *directory, const char *name)
+{
+	char *path = str_format(arena, "%s%s%s", directory,
+				str_ends_with(directory, "/") ? "" : "/", name);
+
+	for (char *dot = path + strlen(directory); (dot = strchr(dot, '.'));)
+		*dot = '_';
+	return path;
+}
+
+static struct error *pin_maps(const struct load *load)
+{
+	const char *directory = load->args->map_directory;
+	const struct bpf_map *map;
+
+	vec_each(pin, &load->wanted_pins)
+		TRY(pinning_add(load->pinning, bpf_map__fd(pin->map), pin->path));
+	if (!directory)
+		return NULL;
+	TRY(pinning_directory(load->pinning, directory));
+	bpf_object__for_each_map(map, load->object.bpf) {
+		const struct reuse *reuse = find_reuse(load, map);
+		const char *path = path_in(load->ctx->arena, directory,
+					   reuse ? reuse->name : bpf_map__name(map));
+
+		if (bpf_map__autocreate(map) && !strings_contain(&load->pinned_by_name, path))
+			TRY(pinning_add(load->pinning, bpf_map__fd(map), path));
+	}
+	return NULL;
+}
+
+/* With autoattach the pin is of the link, which holds the program. */
+static struct error *pin_prog(const struct load *load, const struct bpf_program *prog,
+			      const char *path)
+{
+	struct ctx *ctx = load->ctx;
+	const char *name = bpf_program__name(prog);
+
+	if (load->args->autoattach) {
+		TRY(pinning_prepare(load->pinning, path));
+		libbpf_log_take(ctx->arena);
+
+		AUTO(bpf_link__destroy) struct bpf_link *link = bpf_program__attach(prog);
+		const int code = errno;
+
+		if (link)
+			return pinning_add(load->pinning, bpf_link__fd(link), path);
+		if (code != EOPNOTSUPP)
+			return error_privilege(error_hint(
+				libbpf_error(code, str_format(ctx->arena, "attaching program '%s'",
+							      name)),
+				"check its section, '%s', or leave out 'autoattach'",
+				bpf_program__section_name(prog)));
+		out_note(
+			ctx->log,
+			"program '%s' cannot be attached from its section alone; it is only pinned",
+			name);
+	}
+	return pinning_add(load->pinning, bpf_program__fd(prog), path);
+}
+
+static struct error *pin_progs(const struct load *load, bool all)
+{
+	const char *path = load->args->path;
+	struct bpf_program *prog;
+
+	if (all)
+		TRY(pinning_directory(load->pinning, path));
+	bpf_object__for_each_program(prog, load->object.bpf) {
+		if (bpf_program__fd(prog) < 0)
+			continue;
+		if (!all)
+			return pin_prog(load, prog, path);
+		TRY(pin_prog(load, prog, path_in(load->ctx->arena, path, bpf_program__name(prog))));
+	}
+	return all ? NULL : error_new("%s has no program that loads by default", load->object.path);
+}
+
+static struct error *load_and_pin(struct ctx *ctx, const struct load_args *args, bool all)
+{
+	struct load load = { .ctx = ctx, .args = args };
+
+	TRY(open_and_load(&load));
+	load.pinning = pinning_start(ctx);
+	TRY(pin_progs(&load, all));
+	TRY(pin_maps(&load));
+	TRY(pinning_keep(load.pinning));
+	out_null(ctx->out, NULL, NULL);
+	return NULL;
+}
+
+static struct error *load_first(struct ctx *ctx, const void *args)
+{
+	return load_and_pin(ctx, args, false);
+}
+
+static struct error *load_all(struct ctx *ctx, const void *args)
+{
+	return load_and_pin(ctx, args, true);
+}
+
+#define AT(member) offsetof(struct load_args, member)
+
+static const struct param params[] = {
+	PARAM("OBJ", arg_path, AT(object), "the object file"),
+	PARAM("PATH", arg_path, AT(path), "the new pin; for loadall, the directory of the pins"),
+	PARAM("type TYPE", arg_string, AT(type), "the programs' type, whatever their sections"),
+	PARAM("map WHICH MAP", arg_replacement, AT(replacements),
+	      "use a loaded map in place of one of the object's"),
+	PARAM("offload_dev|dev NAME", arg_string, AT(offload_device),
+	      "offload to this network device"),
+	PARAM("xdpmeta_dev NAME", arg_string, AT(metadata_device),
+	      "bind to this device, for its XDP metadata"),
+	PARAM("pinmaps MAP_DIR", arg_path, AT(map_directory), "pin every map in this directory"),
+	PARAM("autoattach", arg_flag, AT(autoattach),
+	      "attach as the section says, and pin the link"),
+	{ 0 },
+};
+
+const struct command cmd_prog_load = {
+	.name = "prog load",
+	.summary = "Load an object and pin its first program",
+	.example = "prog load flows.o /sys/fs/bpf/count_flows",
+	.run = load_first,
+	ARGS(struct load_args),
+	.params = params,
+};
+
+const struct command cmd_prog_loadall = {
+	.name = "prog loadall",
+	.summary = "Load an object and pin all its programs",
+	.example = "prog loadall flows.o /sys/fs/bpf/flows pinmaps /sys/fs/bpf/maps",
+	.run = load_all,
+	ARGS(struct load_args),
+	.params = params,
+};
