@@ -9,6 +9,8 @@
 	/* batch */ \
 	/* prog */ \
 	ROW(prog_show) \
+	ROW(prog_dump_xlated) \
+	ROW(prog_dump_jited) \
 	ROW(prog_pin) \
 	ROW(prog_load) \
 	ROW(prog_loadall) \
