@@ -14,6 +14,8 @@
 #include "kernel/fdinfo.h"
 #include "kernel/kernel.h"
 
+#define USUAL_MOUNT "/sys/fs/bpf"
+
 DEFINE_AUTO(FTS *, fts_close)
 DEFINE_AUTO(FILE *, endmntent)
 
@@ -153,7 +155,7 @@ static struct error *ensure_bpffs(struct pinning *pinning, const char *path)
 				error_new(
 					"%s is not in a BPF file system, and mounting one would hide its files",
 					path),
-				"pin under /sys/fs/bpf, or in an empty directory");
+				"pin under " USUAL_MOUNT ", or in an empty directory");
 	}
 
 	AUTO(free) char *absolute = realpath(path, NULL);
@@ -172,6 +174,9 @@ struct error *pinning_directory(struct pinning *pinning, const char *path)
 	struct stat status;
 
 	if (stat(path, &status)) {
+		/* Until it is mounted on, this is part of sysfs, where no directory can be made. */
+		if (str_after(path, USUAL_MOUNT "/"))
+			TRY(ensure_bpffs(pinning, USUAL_MOUNT));
 		if (mkdir(path, S_IRWXU))
 			return path_error(errno, "making the directory", path);
 		remember(pinning, rmdir, path);
