@@ -47,7 +47,8 @@ static const char *symbol_of(struct arena *arena, const uint8_t *tag, const char
 struct function code_function(struct arena *arena, const struct prog *prog, uint32_t index)
 {
 	const struct bpf_prog_info *info = &prog->info;
-	bool tagged = prog->func_tags && index < info->nr_prog_tags;
+	/* The first function has a tag of its own too, but its symbol has the whole program's. */
+	bool tagged = index && prog->func_tags && index < info->nr_prog_tags;
 	const char *in_kernel = info->nr_jited_func_lens > 1 ? "F" : prog->name;
 	struct function function = { 0 };
 

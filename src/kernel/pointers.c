@@ -14,6 +14,7 @@ struct namer {
 	bool located;
 	struct table constants; /* the program's own, however much they look like addresses */
 	struct table refs; /* by address */
+	struct table hidden; /* likewise, for the pointers that the verifier added */
 };
 
 static const struct ref *new_ref(struct namer *namer, enum ref_kind kind, const char *name,
@@ -128,7 +129,8 @@ static struct error *name_wide_load(struct namer *namer, const struct function *
 		TRY(locate_maps(namer));
 	insn->ref = ref_at(namer, value);
 	if (!insn->ref && is_kernel_address(value))
-		insn->ref = hidden_argument(namer, function, insn);
+		insn->ref = table_at(&namer->hidden, value)->pointer =
+			(void *)hidden_argument(namer, function, insn);
 	return NULL;
 }
 
@@ -188,7 +190,7 @@ static const struct ref *name_native(struct namer *namer, const struct function 
 
 	if (ref || table_find(&namer->constants, value))
 		return ref;
-	ref = ref_at(namer, value);
+	ref = ref_at(namer, value) ?: table_at(&namer->hidden, value)->pointer;
 	if (!ref && (is_kernel_address(value) || loads_percpu_pointer(function, insn)))
 		ref = new_ref(namer, REF_SYMBOL, "<kernel>", 0);
 	return ref;
@@ -212,7 +214,8 @@ static struct error *name_jited(struct namer *namer, const struct listing *listi
 struct error *name_pointers(struct ctx *ctx, const struct prog *prog, const struct table *map_names,
 			    struct listing *xlated, struct listing *jited)
 {
-	struct namer namer = { ctx, .constants = TABLE(ctx->arena), .refs = TABLE(ctx->arena) };
+	struct namer namer = { ctx, .constants = TABLE(ctx->arena), .refs = TABLE(ctx->arena),
+			       .hidden = TABLE(ctx->arena) };
 
 	TRY(used_maps_read(ctx, prog, map_names, &namer.maps));
 	vec_each(function, &xlated->functions)

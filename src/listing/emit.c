@@ -128,6 +128,10 @@ static void emit_insn(struct walk *walk, const struct insn *insn)
 		out_str(walk->out, "label", "{}:\n", label_spell(insn->label, &room));
 	if (insn->line)
 		emit_line(walk, insn->line);
+	if (insn_is_unknown_variant(walk->listing, insn))
+		out_int(walk->out, "unknown_variant",
+			"; the next instruction is an unknown variant (off={}) of the one shown\n",
+			insn->bpf.off);
 	if (style->annotate)
 		style->annotate(walk->out, walk->function, insn, style->context);
 	emit_place(walk, insn);

@@ -66,15 +66,30 @@ static void spell_native(const struct listing *listing, const struct insn *insn,
 	}
 }
 
+bool insn_is_unknown_variant(const struct listing *listing, const struct insn *insn)
+{
+	struct bpf_op plain = insn->bpf;
+
+	if (listing->level != LEVEL_XLATED || listing->stable || !plain.off ||
+	    bpf_op_is_known(&plain))
+		return false;
+	plain.off = 0;
+	return bpf_op_is_known(&plain);
+}
+
 static void spell_bpf(const struct listing *listing, const struct insn *insn, const char *target,
 		      struct buf *text)
 {
+	struct bpf_op op = insn->bpf;
+
+	if (insn_is_unknown_variant(listing, insn))
+		op.off = 0;
 	if (!listing->stable) {
 		buf_str(text, insn->bpf.code < 0x10 ? "(0" : "(");
 		buf_hex(text, insn->bpf.code);
 		buf_str(text, ") ");
 	}
-	bpf_op_format(&insn->bpf, (struct bpf_spelling){ target, ref_spell(listing, insn) }, text);
+	bpf_op_format(&op, (struct bpf_spelling){ target, ref_spell(listing, insn) }, text);
 }
 
 void insn_spell(const struct listing *listing, const struct insn *insn, const char *target,

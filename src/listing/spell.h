@@ -19,6 +19,12 @@ void insn_spell(const struct listing *listing, const struct insn *insn, const ch
 /* One operand of a native instruction, likewise. */
 const char *insn_operand(const struct listing *listing, const struct insn *insn, size_t index,
 			 const char *target);
+/*
+ * Whether a known opcode has an offset that selects some variant of it which we do not know. A
+ * plain xlated dump then spells the opcode as bpftool does, and must say so; any other shows the
+ * bytes.
+ */
+bool insn_is_unknown_variant(const struct listing *listing, const struct insn *insn);
 /* What a reader should know beside the instruction: a constant's value, a CO-RE field. Or NULL. */
 const char *insn_remark(const struct insn *insn);
 
