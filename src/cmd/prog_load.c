@@ -52,7 +52,7 @@ struct reuse {
 struct load {
 	struct ctx *ctx;
 	const struct load_args *args;
-	struct object object;
+	struct loader loader;
 	VEC(struct reuse) reuses;
 	VEC(struct wanted_pin) wanted_pins;
 	struct strings pinned_by_name; /* the paths, old and new */
@@ -120,7 +120,7 @@ static struct error *set_type(const struct load *load)
 	if (!load->args->type)
 		return NULL;
 	TRY(find_type(load->ctx, load->args->type, &type, &attach));
-	bpf_object__for_each_program(prog, load->object.bpf) {
+	bpf_object__for_each_program(prog, load->loader.bpf) {
 		if (bpf_program__type(prog) != type)
 			bpf_program__set_type(prog, type);
 		bpf_program__set_expected_attach_type(prog, attach);
@@ -144,32 +144,32 @@ static struct error *set_device(const struct load *load)
 	if (!ifindex)
 		return error_hint(error_new("no network device is named '%s'", name),
 				  "'ip link' lists them");
-	bpf_object__for_each_program(prog, load->object.bpf) {
+	bpf_object__for_each_program(prog, load->loader.bpf) {
 		bpf_program__set_ifindex(prog, ifindex);
 		if (args->metadata_device)
 			bpf_program__set_flags(prog, bpf_program__flags(prog) | DEVICE_BOUND_ONLY);
 	}
 	/* Events go to the host, so their maps stay there. */
-	bpf_object__for_each_map(map, load->object.bpf) {
+	bpf_object__for_each_map(map, load->loader.bpf) {
 		if (args->offload_device && bpf_map__type(map) != BPF_MAP_TYPE_PERF_EVENT_ARRAY)
 			bpf_map__set_ifindex(map, ifindex);
 	}
 	return NULL;
 }
 
-static struct error *find_map(const struct object *object, const struct replacement *replacement,
+static struct error *find_map(const struct loader *loader, const struct replacement *replacement,
 			      struct bpf_map **map)
 {
 	uint32_t count = 0;
 
 	if (replacement->name)
-		return object_find_map(object, replacement->name, map);
-	bpf_object__for_each_map(*map, object->bpf) {
+		return loader_find_map(loader, replacement->name, map);
+	bpf_object__for_each_map(*map, loader->bpf) {
 		if (count++ == replacement->index)
 			return NULL;
 	}
 	return error_hint(
-		error_new("%s has no map with index %u", object->path, replacement->index),
+		error_new("%s has no map with index %u", loader->path, replacement->index),
 		"it has %u map%s, counted from 0", count, plural(count));
 }
 
@@ -187,7 +187,7 @@ static struct error *replace_map(struct load *load, const struct replacement *re
 	struct bpf_map *map = NULL;
 	int fd = -1;
 
-	TRY(find_map(&load->object, replacement, &map));
+	TRY(find_map(&load->loader, replacement, &map));
 
 	const char *name = str_copy(load->ctx->arena, bpf_map__name(map));
 	if (find_reuse(load, map))
@@ -203,7 +203,7 @@ static void take_over_pins(struct load *load)
 	struct arena *arena = load->ctx->arena;
 	struct bpf_map *map;
 
-	bpf_object__for_each_map(map, load->object.bpf) {
+	bpf_object__for_each_map(map, load->loader.bpf) {
 		if (!bpf_map__pin_path(map))
 			continue;
 
@@ -228,7 +228,7 @@ static struct error *open_and_load(struct load *load)
 		return error_hint(
 			error_new("loading through a loader program (-L) is not supported"),
 			"leave out -L");
-	TRY(object_open(ctx, load->args->object, &load->object));
+	TRY(loader_open(ctx, load->args->object, &load->loader));
 	TRY(set_type(load));
 	TRY(set_device(load));
 	vec_each(replacement, &load->args->replacements)
@@ -240,7 +240,7 @@ static struct error *open_and_load(struct load *load)
 		if (code)
 			return error_sys(code, "replacing map '%s'", reuse->name);
 	}
-	return object_load(ctx, &load->object);
+	return loader_load(ctx, &load->loader);
 }
 
 /* bpffs allows no dot in a name. */
@@ -264,7 +264,7 @@ static struct error *pin_maps(const struct load *load)
 	if (!directory)
 		return NULL;
 	TRY(pinning_directory(load->pinning, directory));
-	bpf_object__for_each_map(map, load->object.bpf) {
+	bpf_object__for_each_map(map, load->loader.bpf) {
 		const struct reuse *reuse = find_reuse(load, map);
 		const char *path = path_in(load->ctx->arena, directory,
 					   reuse ? reuse->name : bpf_map__name(map));
@@ -312,14 +312,14 @@ static struct error *pin_progs(const struct load *load, bool all)
 
 	if (all)
 		TRY(pinning_directory(load->pinning, path));
-	bpf_object__for_each_program(prog, load->object.bpf) {
+	bpf_object__for_each_program(prog, load->loader.bpf) {
 		if (bpf_program__fd(prog) < 0)
 			continue;
 		if (!all)
 			return pin_prog(load, prog, path);
 		TRY(pin_prog(load, prog, path_in(load->ctx->arena, path, bpf_program__name(prog))));
 	}
-	return all ? NULL : error_new("%s has no program that loads by default", load->object.path);
+	return all ? NULL : error_new("%s has no program that loads by default", load->loader.path);
 }
 
 static struct error *load_and_pin(struct ctx *ctx, const struct load_args *args, bool all)

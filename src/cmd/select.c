@@ -71,11 +71,11 @@ const struct arg_type arg_map = {
 	.grammar = "MAP := id N | pinned PATH | name NAME",
 };
 
-static struct error *name_maps(const struct object *object, struct table *names)
+static struct error *name_maps(const struct loader *loader, struct table *names)
 {
 	const struct bpf_map *map;
 
-	bpf_object__for_each_map(map, object->bpf) {
+	bpf_object__for_each_map(map, loader->bpf) {
 		struct bpf_map_info info = { 0 };
 		const char *name = bpf_map__name(map);
 
@@ -91,12 +91,12 @@ static struct error *name_maps(const struct object *object, struct table *names)
 }
 
 /* With `only`, that program alone. */
-static struct error *list_loaded(struct arena *arena, const struct object *object,
+static struct error *list_loaded(struct arena *arena, const struct loader *loader,
 				 const struct bpf_program *only, struct handles *progs)
 {
 	struct bpf_program *prog;
 
-	bpf_object__for_each_program(prog, object->bpf) {
+	bpf_object__for_each_program(prog, loader->bpf) {
 		struct bpf_prog_info info = { 0 };
 		const int fd = bpf_program__fd(prog);
 
@@ -107,7 +107,7 @@ static struct error *list_loaded(struct arena *arena, const struct object *objec
 	}
 	if (progs->len)
 		return NULL;
-	return error_hint(error_new("%s has no program that loads by default", object->path),
+	return error_hint(error_new("%s has no program that loads by default", loader->path),
 			  "one in a '?' section is loaded by 'obj FILE prog NAME'");
 }
 
@@ -115,23 +115,23 @@ static struct error *select_from_object(struct ctx *ctx, const struct selector *
 					struct selection *selection)
 {
 	struct bpf_program *only = NULL;
-	struct object object;
+	struct loader loader;
 	struct bpf_map *map;
 
-	TRY(object_open(ctx, selector->text, &object));
-	if (!bpf_object__next_program(object.bpf, NULL))
-		return error_hint(error_new("%s has no programs", object.path),
+	TRY(loader_open(ctx, selector->text, &loader));
+	if (!bpf_object__next_program(loader.bpf, NULL))
+		return error_hint(error_new("%s has no programs", loader.path),
 				  "a program is a global function with a SEC() annotation");
 	if (selector->prog) {
-		TRY(object_find_prog(&object, selector->prog, &only));
-		object_load_only(&object, only);
+		TRY(loader_find_prog(&loader, selector->prog, &only));
+		loader_load_only(&loader, only);
 	}
-	bpf_object__for_each_map(map, object.bpf)
+	bpf_object__for_each_map(map, loader.bpf)
 		bpf_map__set_pin_path(map, NULL);
-	TRY(object_load(ctx, &object));
+	TRY(loader_load(ctx, &loader));
 	selection->several = !only;
-	TRY(name_maps(&object, &selection->map_names));
-	return list_loaded(ctx->arena, &object, only, &selection->progs);
+	TRY(name_maps(&loader, &selection->map_names));
+	return list_loaded(ctx->arena, &loader, only, &selection->progs);
 }
 
 struct error *select_progs(struct ctx *ctx, const struct selector *selector,

@@ -1,14 +1,9 @@
 #include "object/load.h"
 
-#include <gelf.h>
-
 #include "base/nearest.h"
 #include "base/privilege.h"
 #include "base/str.h"
-#include "object/identify.h"
 #include "out/libbpf_log.h"
-
-DEFINE_AUTO(Elf *, elf_end)
 
 /* How libbpf frames the verifier's log: "prog 'NAME': -- BEGIN ...". */
 #define LOG_BEGIN "': -- BEGIN PROG LOAD LOG --\n"
@@ -23,45 +18,39 @@ static void close_object(void *bpf)
 	bpf_object__close(bpf);
 }
 
-/* What libbpf calls an object that it opens by path. Its data maps are named after this. */
-static const char *name_from_path(struct arena *arena, const char *path)
+struct error *loader_open(struct ctx *ctx, const char *path, struct loader *loader)
 {
-	const char *base = str_equal(path, "-") ? "stdin" : str_basename(path);
+	struct object *object = &loader->object;
+	struct bytes image;
 
-	return str_copy_n(arena, base, strcspn(base, "."));
-}
+	*loader = (struct loader){ .path = path };
+	TRY(object_from_file(ctx->arena, path, object));
+	TRY(object_check_maps(object));
+	TRY(object_encode(object, KEEP_NO_DWARF, &image));
 
-struct error *object_open(struct ctx *ctx, const char *path, struct object *object)
-{
-	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = name_from_path(ctx->arena, path),
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = object_name(object),
 		    .relaxed_maps = ctx->options.map_compat,
 		    .kernel_log_level = ctx->options.debug ? LOG_LEVEL_ALL : 0);
-
-	*object = (struct object){ .path = path };
-	TRY(object_read(ctx->arena, path, &object->content));
-	/* libelf may write to the image that it is given. */
-	object->content.at = arena_copy(ctx->arena, object->content.at, object->content.len);
-
 	libbpf_log_take(ctx->arena);
-	object->bpf = bpf_object__open_mem(object->content.at, object->content.len, &options);
-	if (!object->bpf) {
+	loader->bpf = bpf_object__open_mem(image.at, image.len, &options);
+	if (!loader->bpf) {
 		const int code = errno;
 
 		return error_hint(libbpf_error(code, str_format(ctx->arena, "opening %s", path)),
 				  "-d shows all that libbpf %s has to say",
 				  libbpf_version_string());
 	}
-	arena_defer(ctx->arena, close_object, object->bpf);
+	arena_defer(ctx->arena, close_object, loader->bpf);
 	return NULL;
 }
 
-static struct error *no_such(const struct object *object, const char *noun, const char *name,
+static struct error *no_such(const struct loader *loader, const char *noun, const char *name,
 			     const struct strings *known)
 {
 	enum { LISTED_MAX = 10 };
 	AUTO(arena_free) struct arena *arena = arena_new();
 	const struct strings listed = { known->at, MIN(known->len, LISTED_MAX), 0 };
-	struct error *error = error_new("%s has no %s '%s'", object->path, noun, name);
+	struct error *error = error_new("%s has no %s '%s'", loader->path, noun, name);
 	struct nearest nearest = { .wanted = name };
 
 	vec_each(other, known)
@@ -72,77 +61,54 @@ static struct error *no_such(const struct object *object, const char *noun, cons
 	return error_suggest(error, &nearest);
 }
 
-struct error *object_find_prog(const struct object *object, const char *name,
+struct error *loader_find_prog(const struct loader *loader, const char *name,
 			       struct bpf_program **prog)
 {
 	AUTO(arena_free) struct arena *arena = arena_new();
 	struct strings known = { 0 };
 
-	bpf_object__for_each_program(*prog, object->bpf) {
+	bpf_object__for_each_program(*prog, loader->bpf) {
 		if (str_equal(*vec_push(arena, &known, bpf_program__name(*prog)), name))
 			return NULL;
 	}
-	return no_such(object, "program", name, &known);
+	return no_such(loader, "program", name, &known);
 }
 
-struct error *object_find_map(const struct object *object, const char *name, struct bpf_map **map)
+struct error *loader_find_map(const struct loader *loader, const char *name, struct bpf_map **map)
 {
 	AUTO(arena_free) struct arena *arena = arena_new();
 	struct strings known = { 0 };
 	const struct bpf_map *other;
 
-	*map = bpf_object__find_map_by_name(object->bpf, name);
+	*map = bpf_object__find_map_by_name(loader->bpf, name);
 	if (*map)
 		return NULL;
-	bpf_object__for_each_map(other, object->bpf)
+	bpf_object__for_each_map(other, loader->bpf)
 		vec_push(arena, &known, bpf_map__name(other));
-	return no_such(object, "map", name, &known);
+	return no_such(loader, "map", name, &known);
 }
 
-static void load_relocated_progs(const struct object *object, Elf *elf, Elf_Scn *relocations,
-				 size_t symbols_index)
+/* libbpf fails on a program array's initial value that is not loaded, but does not list them. */
+static void load_initial_slots(const struct loader *loader)
 {
-	Elf_Scn *symbols = elf_getscn(elf, symbols_index);
-	GElf_Shdr header;
-	GElf_Sym symbol;
-	GElf_Rel rel;
+	const struct section *maps = elf_section_named(&loader->object.elf, ".maps");
 
-	for (int i = 0; gelf_getrel(elf_getdata(relocations, NULL), i, &rel); i++) {
-		if (!gelf_getshdr(symbols, &header) ||
-		    !gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(rel.r_info), &symbol))
-			continue;
+	for (size_t i = 0; maps && i < maps->relocs.len; i++) {
+		struct bpf_program *prog = bpf_object__find_program_by_name(
+			loader->bpf, maps->relocs.at[i].symbol->name);
 
-		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-		struct bpf_program *prog =
-			bpf_object__find_program_by_name(object->bpf, name ?: "");
 		if (prog)
 			bpf_program__set_autoload(prog, true);
 	}
 }
 
-/* libbpf fails on a program array's initial value that is not loaded, but does not list them. */
-static void load_initial_slots(const struct object *object)
-{
-	AUTO(elf_end) Elf *elf = elf_memory((char *)object->content.at, object->content.len);
-	GElf_Shdr header;
-	size_t names;
-
-	if (!elf || elf_getshdrstrndx(elf, &names))
-		return;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (gelf_getshdr(section, &header) &&
-		    str_equal(elf_strptr(elf, names, header.sh_name), ".rel.maps"))
-			load_relocated_progs(object, elf, section, header.sh_link);
-	}
-}
-
-void object_load_only(const struct object *object, struct bpf_program *prog)
+void loader_load_only(const struct loader *loader, struct bpf_program *prog)
 {
 	struct bpf_program *other;
 
-	bpf_object__for_each_program(other, object->bpf)
+	bpf_object__for_each_program(other, loader->bpf)
 		bpf_program__set_autoload(other, other == prog);
-	load_initial_slots(object);
+	load_initial_slots(loader);
 }
 
 static void describe_log(struct out *out, const void *details)
@@ -222,11 +188,11 @@ static struct error *load_failure(struct arena *arena, int code)
 					  "-d shows all that libbpf and the kernel have to say"));
 }
 
-static struct error *check_types(const struct object *object)
+static struct error *check_types(const struct loader *loader)
 {
 	struct bpf_program *prog;
 
-	bpf_object__for_each_program(prog, object->bpf) {
+	bpf_object__for_each_program(prog, loader->bpf) {
 		if (bpf_program__autoload(prog) && bpf_program__type(prog) == BPF_PROG_TYPE_UNSPEC)
 			return error_hint(
 				error_new(
@@ -238,13 +204,13 @@ static struct error *check_types(const struct object *object)
 	return NULL;
 }
 
-struct error *object_load(struct ctx *ctx, const struct object *object)
+struct error *loader_load(struct ctx *ctx, const struct loader *loader)
 {
-	TRY(check_types(object), "loading %s", object->path);
+	TRY(check_types(loader), "loading %s", loader->path);
 	libbpf_log_take(ctx->arena);
 
-	const int code = -bpf_object__load(object->bpf);
+	const int code = -bpf_object__load(loader->bpf);
 	if (code)
-		return error_context(load_failure(ctx->arena, code), "loading %s", object->path);
+		return error_context(load_failure(ctx->arena, code), "loading %s", loader->path);
 	return NULL;
 }

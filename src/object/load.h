@@ -3,26 +3,26 @@
 
 #include <bpf/libbpf.h>
 
-#include "base/bytes.h"
 #include "base/ctx.h"
+#include "object/object.h"
 
 /* All of it, and whatever it has loaded, goes with the arena. */
-struct object {
+struct loader {
 	const char *path;
-	struct bytes content;
+	struct object object;
 	struct bpf_object *bpf;
 };
 
-MUST_CHECK struct error *object_open(struct ctx *ctx, const char *path, struct object *object);
+MUST_CHECK struct error *loader_open(struct ctx *ctx, const char *path, struct loader *loader);
 
 /* An unknown name is an error that suggests the nearest. */
-MUST_CHECK struct error *object_find_prog(const struct object *object, const char *name,
+MUST_CHECK struct error *loader_find_prog(const struct loader *loader, const char *name,
 					  struct bpf_program **prog);
-MUST_CHECK struct error *object_find_map(const struct object *object, const char *name,
+MUST_CHECK struct error *loader_find_map(const struct loader *loader, const char *name,
 					 struct bpf_map **map);
 
 /* Has only this program loaded, and those that the object's program arrays start out with. */
-void object_load_only(const struct object *object, struct bpf_program *prog);
+void loader_load_only(const struct loader *loader, struct bpf_program *prog);
 
 /* Makes the maps and loads the programs. libbpf pins and reuses the maps that have a pin path. */
-MUST_CHECK struct error *object_load(struct ctx *ctx, const struct object *object);
+MUST_CHECK struct error *loader_load(struct ctx *ctx, const struct loader *loader);
