@@ -133,27 +133,44 @@ static bool is_text(struct bytes content)
 	return true;
 }
 
-struct error *object_identify(const char *path, struct bytes content)
+static const struct sign *recognise(struct bytes content)
 {
+	static const struct sign empty = {
+		.what = "empty", .remedy = "see whether the build that should make it failed"
+	};
+	static const char made_by[] = "a BPF object is the ELF file that '" COMPILE "' makes";
+	static const struct sign other_text = { .what = "text", .remedy = made_by };
+	static const struct sign unknown = { .what = "data of an unknown kind", .remedy = made_by };
 	const struct bytes sample = { content.at, MIN(content.len, SAMPLE_SIZE) };
 
 	if (!content.len)
-		return is_instead(path, "empty",
-				  "see whether the build that should make it failed");
-	if (starts_with(content, (struct bytes)BYTES(ELFMAG)))
-		return identify_elf(path, content);
+		return &empty;
 	array_each(sign, magic_numbers) {
 		if (starts_with(content, sign->mark))
-			return is_instead(path, sign->what, sign->remedy);
+			return sign;
 	}
-
-	const bool text = is_text(sample);
+	if (!is_text(sample))
+		return &unknown;
 	array_each(sign, telling_words) {
-		if (text && memmem(sample.at, sample.len, sign->mark.at, sign->mark.len))
-			return is_instead(path, sign->what, sign->remedy);
+		if (memmem(sample.at, sample.len, sign->mark.at, sign->mark.len))
+			return sign;
 	}
-	return is_instead(path, text ? "text" : "data of an unknown kind",
-			  "a BPF object is the ELF file that '" COMPILE "' makes");
+	return &other_text;
+}
+
+struct error *identify_other(const char *path, struct bytes content, const char *wanted)
+{
+	const struct sign *sign = recognise(content);
+
+	return error_hint(error_new("%s is %s, not %s", path, sign->what, wanted), "%s",
+			  sign->remedy);
+}
+
+struct error *object_identify(const char *path, struct bytes content)
+{
+	if (starts_with(content, (struct bytes)BYTES(ELFMAG)))
+		return identify_elf(path, content);
+	return identify_other(path, content, "a BPF object");
 }
 
 struct error *object_read(struct arena *arena, const char *path, struct bytes *content)

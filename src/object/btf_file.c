@@ -1,0 +1,146 @@
+#include "object/btf_file.h"
+
+#include "base/file.h"
+#include "btf/parse.h"
+#include "object/elf.h"
+#include "object/identify.h"
+#include "out/out.h"
+
+#define RUNNING_KERNEL "/sys/kernel/btf/vmlinux"
+
+/* What a file holds. */
+struct contents {
+	const char *name; /* for errors */
+	struct bytes btf;
+	struct bytes distilled_base; /* the few kernel types that an out-of-tree module uses */
+	size_t pointer_size; /* 0 if the file does not tell */
+};
+
+static struct error *take_section(Elf_Scn *section, const GElf_Shdr *header, struct bytes *bytes)
+{
+	if (header->sh_type == SHT_NOBITS)
+		return error_hint(error_new("it has been stripped of its content"),
+				  "name the file that this debug file belongs to");
+	if (header->sh_flags & SHF_COMPRESSED)
+		return error_hint(error_new("it is compressed"),
+				  "unpack it with 'eu-elfcompress -t none -n .BTF'");
+
+	const Elf_Data *data = elf_rawdata(section, NULL);
+	if (!data || !data->d_buf)
+		return error_new("it is empty, or lies outside the file");
+	*bytes = (struct bytes){ data->d_buf, data->d_size };
+	return NULL;
+}
+
+/* The sections stay where they are in `image`, and no other is touched. */
+static struct error *find_sections(struct bytes image, struct contents *contents)
+{
+	size_t names = 0, count = 0;
+
+	elf_version(EV_CURRENT);
+	AUTO(elf_end) Elf *elf = elf_memory((char *)image.at, image.len);
+	if (!elf || elf_getshdrnum(elf, &count) || !count || elf_getshdrstrndx(elf, &names))
+		return error_hint(error_new("the ELF section table is missing or cut short"),
+				  "build or copy the file again");
+	contents->pointer_size = gelf_getclass(elf) == ELFCLASS32 ? 4 : 8;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+
+		if (!gelf_getshdr(section, &header))
+			return libelf_error("reading a section header");
+
+		const char *name = elf_strptr(elf, names, header.sh_name);
+		if (str_equal(name, ".BTF"))
+			TRY(take_section(section, &header, &contents->btf), "section .BTF");
+		else if (str_equal(name, ".BTF.base"))
+			TRY(take_section(section, &header, &contents->distilled_base),
+			    "section .BTF.base");
+	}
+	if (!contents->btf.at)
+		return error_hint(error_new("this ELF file has no .BTF section"),
+				  "compile BPF with -g, and a kernel with CONFIG_DEBUG_INFO_BTF; "
+				  "'pahole -J' adds BTF to other files");
+	return NULL;
+}
+
+static bool is_raw_btf(struct bytes image)
+{
+	return image.len >= 2 && (load_uint(image.at, 2, false) == BTF_MAGIC ||
+				  load_uint(image.at, 2, true) == BTF_MAGIC);
+}
+
+static struct error *read_contents(struct arena *arena, const char *path, struct contents *contents)
+{
+	struct bytes image;
+
+	contents->name = str_equal(path, "-") ? "standard input" : path;
+	TRY(file_read(arena, path, &image));
+	if (is_raw_btf(image))
+		contents->btf = image;
+	else if (image.len >= SELFMAG && memcmp(image.at, ELFMAG, SELFMAG) == 0)
+		TRY(find_sections(image, contents), "%s", contents->name);
+	else
+		return identify_other(contents->name, image, "BTF or an ELF file");
+	return NULL;
+}
+
+static struct error *parse(struct arena *arena, const struct contents *contents,
+			   const struct btf *base, const struct btf **btf)
+{
+	struct btf *parsed = NULL;
+
+	TRY(btf_from_bytes(arena, contents->btf, base, &parsed), "%s", contents->name);
+	btf__set_pointer_size(parsed, contents->pointer_size		?:
+					      btf__pointer_size(parsed) ?:
+									  sizeof(uint64_t));
+	*btf = parsed;
+	return NULL;
+}
+
+static struct error *read_base(struct ctx *ctx, const struct contents *split,
+			       const struct btf **base)
+{
+	AUTO(arena_free) struct arena *scratch = arena_new();
+	const char *named = ctx->options.base_btf;
+	struct contents contents = { 0 };
+
+	if (split->distilled_base.at) {
+		if (named)
+			out_note(ctx->log,
+				 "%s has a .BTF.base section, which is used in place of %s",
+				 split->name, named);
+		contents = *split;
+		contents.btf = split->distilled_base;
+		return parse(ctx->arena, &contents, NULL, base);
+	}
+
+	struct error *error = read_contents(scratch, named ?: RUNNING_KERNEL, &contents);
+	if (error)
+		return named ? error : error_hint(error, "name the kernel's BTF with -B FILE");
+	return parse(ctx->arena, &contents, NULL, base);
+}
+
+struct error *btf_from_file(struct ctx *ctx, const char *path, const struct btf **btf)
+{
+	AUTO(arena_free) struct arena *scratch = arena_new();
+	struct contents contents = { 0 };
+	const struct btf *base = NULL;
+
+	TRY(read_contents(scratch, path, &contents));
+
+	struct error *error = parse(ctx->arena, &contents, NULL, btf);
+	if (!error || error->code != ENOLINK)
+		return error;
+	error_free(error);
+	TRY(read_base(ctx, &contents, &base), "the base of %s", contents.name);
+
+	bool guessed = !ctx->options.base_btf && !contents.distilled_base.at;
+	error = parse(ctx->arena, &contents, base, btf);
+	if (error && guessed)
+		return error_hint(error, "it was read on top of the running kernel; if it belongs "
+					 "to another, name that with -B FILE");
+	if (!error && guessed && !str_after(path, "/sys/kernel/btf/"))
+		out_note(ctx->log, "%s is read on top of the running kernel; -B FILE names another",
+			 contents.name);
+	return error;
+}

@@ -1,0 +1,13 @@
+/* BTF from any file that holds some. */
+#pragma once
+
+#include <bpf/btf.h>
+
+#include "base/ctx.h"
+
+/*
+ * Reads raw BTF, or the .BTF section of any ELF file; it is freed with the command. Split BTF goes
+ * on top of the file's own .BTF.base, or else of -B FILE, or else of the running kernel. The size
+ * of pointers is set. Errors name `path`.
+ */
+MUST_CHECK struct error *btf_from_file(struct ctx *ctx, const char *path, const struct btf **btf);
