@@ -5,27 +5,28 @@
 #include "btf/names.h"
 #include "btf/types.h"
 
-enum subject { OF_FIELD, OF_TYPE, OF_ENUMERATOR };
-
 /* By enum bpf_core_relo_kind. The plain offset of a field needs no word. */
 static const struct {
-	enum subject subject;
+	enum core_subject subject;
 	const char *question;
 } kinds[] = {
-	{ OF_FIELD, NULL },	      { OF_FIELD, "sizeof" },	     { OF_FIELD, "exists" },
-	{ OF_FIELD, "is_signed" },    { OF_FIELD, "left_shift" },    { OF_FIELD, "right_shift" },
-	{ OF_TYPE, "local_type_id" }, { OF_TYPE, "kernel_type_id" }, { OF_TYPE, "exists" },
-	{ OF_TYPE, "sizeof" },	      { OF_ENUMERATOR, "exists" },   { OF_ENUMERATOR, "value" },
-	{ OF_TYPE, "matches" },
+	{ CORE_OF_FIELD, NULL },	   { CORE_OF_FIELD, "sizeof" },
+	{ CORE_OF_FIELD, "exists" },	   { CORE_OF_FIELD, "is_signed" },
+	{ CORE_OF_FIELD, "left_shift" },   { CORE_OF_FIELD, "right_shift" },
+	{ CORE_OF_TYPE, "local_type_id" }, { CORE_OF_TYPE, "kernel_type_id" },
+	{ CORE_OF_TYPE, "exists" },	   { CORE_OF_TYPE, "sizeof" },
+	{ CORE_OF_ENUMERATOR, "exists" },  { CORE_OF_ENUMERATOR, "value" },
+	{ CORE_OF_TYPE, "matches" },
 };
 
-struct path {
-	uint32_t steps[CORE_STEPS_MAX];
-	size_t count;
-};
-
-static bool parse_path(const char *access, struct path *path)
+enum core_subject core_subject_of(uint32_t kind)
 {
+	return kinds[kind].subject;
+}
+
+bool core_parse_path(const char *access, struct core_path *path)
+{
+	path->count = 0;
 	for (char *end; path->count < CORE_STEPS_MAX && isdigit((unsigned char)*access);
 	     access = end + 1) {
 		unsigned long step = strtoul(access, &end, 10);
@@ -48,7 +49,7 @@ PRINTF(2, 3) static void say(struct buf *text, const char *format, ...)
 }
 
 static bool walk_fields(struct buf *text, const struct btf *btf, uint32_t id,
-			const struct path *path)
+			const struct core_path *path)
 {
 	say(text, "%s", *btf_name_of(btf, id) ? btf_name_of(btf, id) : "<anonymous>");
 	if (path->steps[0])
@@ -71,14 +72,14 @@ static bool walk_fields(struct buf *text, const struct btf *btf, uint32_t id,
 	return true;
 }
 
-static bool walk(struct buf *text, const struct btf *btf, uint32_t id, const struct path *path,
-		 enum subject subject)
+static bool walk(struct buf *text, const struct btf *btf, uint32_t id, const struct core_path *path,
+		 enum core_subject subject)
 {
 	const struct btf_type *type = btf_type_of(btf, btf_strip(btf, id));
 
-	if (subject == OF_FIELD)
+	if (subject == CORE_OF_FIELD)
 		return walk_fields(text, btf, id, path);
-	if (subject == OF_TYPE) {
+	if (subject == CORE_OF_TYPE) {
 		if (text)
 			btf_declare(text, btf, id, "");
 		return path->count == 1 && !path->steps[0];
@@ -92,15 +93,16 @@ static bool walk(struct buf *text, const struct btf *btf, uint32_t id, const str
 struct error *core_describe(struct buf *text, const struct btf *btf, uint32_t type_id,
 			    const char *access, uint32_t kind)
 {
-	struct path path = { .count = 0 };
+	struct core_path path;
 
 	if (kind >= ARRAY_SIZE(kinds))
 		return error_new("there is no access of kind %u", kind);
-	if (type_id >= btf__type_cnt(btf) || (!type_id && kinds[kind].subject != OF_TYPE))
+	if (type_id >= btf__type_cnt(btf) || (!type_id && kinds[kind].subject != CORE_OF_TYPE))
 		return error_new("type %u does not exist", type_id);
 	if (kinds[kind].question)
 		say(text, "%s(", kinds[kind].question);
-	if (!parse_path(access, &path) || !walk(text, btf, type_id, &path, kinds[kind].subject))
+	if (!core_parse_path(access, &path) ||
+	    !walk(text, btf, type_id, &path, kinds[kind].subject))
 		return error_new("the access '%.40s' does not fit type %u", access, type_id);
 	if (kinds[kind].question)
 		say(text, ")");

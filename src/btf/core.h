@@ -10,6 +10,18 @@
 /* libbpf's own limit. */
 enum { CORE_STEPS_MAX = 64 };
 
+enum core_subject { CORE_OF_FIELD, CORE_OF_TYPE, CORE_OF_ENUMERATOR };
+
+struct core_path {
+	uint32_t steps[CORE_STEPS_MAX];
+	size_t count;
+};
+
+/* What an enum bpf_core_relo_kind asks about. The kind has passed core_describe(). */
+enum core_subject core_subject_of(uint32_t kind);
+/* Reads "0:1:2". */
+bool core_parse_path(const char *access, struct core_path *path);
+
 /*
  * Checks that the access fits the type. Unless `text` is NULL, it is also spelt there:
  * "task_struct.tgid", "sizeof(struct file)", "exists(sock.sk_mark)".

@@ -16,6 +16,8 @@
 	ROW(prog_loadall) \
 	/* map, link, cgroup, perf, net, feature */ \
 	/* btf, gen */ \
+	ROW(gen_object) \
+	ROW(gen_min_core_btf) \
 	/* struct_ops, iter */ \
 	ROW(version) \
 	/* Beyond bpftool */

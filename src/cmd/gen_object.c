@@ -1,0 +1,63 @@
+/* gen object, gen min_core_btf */
+#include "base/file.h"
+#include "cmd/command.h"
+#include "gen/link.h"
+#include "gen/min_btf.h"
+#include "object/btf_file.h"
+
+struct gen_args {
+	const char *kernel;
+	const char *output;
+	struct strings objects;
+};
+
+static struct error *save(struct ctx *ctx, const char *path, struct bytes content)
+{
+	TRY(file_write(path, content));
+	if (!str_equal(path, "-"))
+		out_null(ctx->out, NULL, NULL);
+	return NULL;
+}
+
+static struct error *gen_object(struct ctx *ctx, const void *arguments)
+{
+	const struct gen_args *args = arguments;
+	struct bytes linked;
+
+	TRY(link_objects(ctx->arena, &args->objects, &linked));
+	return save(ctx, args->output, linked);
+}
+
+static struct error *gen_min_core_btf(struct ctx *ctx, const void *arguments)
+{
+	const struct gen_args *args = arguments;
+	const struct btf *kernel = NULL;
+	struct bytes minimal;
+
+	TRY(btf_from_file(ctx, args->kernel, &kernel));
+	TRY(min_btf_for(ctx->arena, kernel, &args->objects, &minimal));
+	return save(ctx, args->output, minimal);
+}
+
+#define AT(member) offsetof(struct gen_args, member)
+
+const struct command cmd_gen_object = {
+	.name = "gen object",
+	.summary = "Link objects into one",
+	.example = "gen object app.o main.bpf.o lib.bpf.o",
+	.run = gen_object,
+	ARGS(struct gen_args),
+	PARAMS(PARAM("OUTPUT", arg_path, AT(output), "the linked object; it may be an input"),
+	       PARAM("INPUT...", arg_paths, AT(objects), "the objects to link")),
+};
+
+const struct command cmd_gen_min_core_btf = {
+	.name = "gen min_core_btf",
+	.summary = "Cut a kernel's BTF down to what some objects need",
+	.example = "gen min_core_btf vmlinux.btf small.btf app.o",
+	.run = gen_min_core_btf,
+	ARGS(struct gen_args),
+	PARAMS(PARAM("INPUT", arg_path, AT(kernel), "the kernel's BTF, raw or in an ELF file"),
+	       PARAM("OUTPUT", arg_path, AT(output), "the minimal BTF"),
+	       PARAM("OBJECT...", arg_paths, AT(objects), "the objects that are to load with it")),
+};

@@ -1,0 +1,191 @@
+#include "gen/link.h"
+
+#include <bpf/libbpf.h>
+
+#include "base/file.h"
+#include "base/isolate.h"
+#include "btf/types.h"
+#include "object/object.h"
+#include "out/libbpf_log.h"
+
+/* The linker pads its output to a section's alignment. No page is larger than this. */
+enum { ALIGN_MAX = 1 << 16 };
+
+/* libbpf reads our encoding of each input, from a file in memory. */
+struct input {
+	const char *path;
+	struct bytes image;
+};
+
+struct link {
+	struct arena *arena;
+	VEC(struct input) inputs;
+	size_t input_size;
+	struct table definers; /* the path of each strong symbol's object */
+	struct table ksyms; /* those that earlier inputs declare */
+	const char *output;
+};
+
+static struct error *check_fitness(const struct object *object)
+{
+	if (object->elf.big_endian != HOST_IS_BIG_ENDIAN && libbpf_major_version() == 1 &&
+	    libbpf_minor_version() < 5)
+		return error_hint(error_new("libbpf %s links only objects of this machine's byte "
+					    "order",
+					    libbpf_version_string()),
+				  "use a bpfinspect that runs with libbpf 1.5 or later");
+	vec_each(section, &object->elf.sections)
+		if ((*section)->align > ALIGN_MAX)
+			return error_new("section '%s' is aligned to more than %d bytes",
+					 (*section)->name, ALIGN_MAX);
+	return NULL;
+}
+
+/* libbpf would refuse a second definition too, but not say where the first is. */
+static struct error *note_definitions(struct link *link, const struct object *object)
+{
+	vec_each(each, &object->elf.symbols) {
+		const struct symbol *symbol = *each;
+
+		if (!symbol->section || symbol->bind != STB_GLOBAL)
+			continue;
+
+		struct table_entry *definer = table_at_name(&link->definers, symbol->name);
+		if (definer->pointer)
+			return error_hint(error_new("'%s' is already defined in %s", symbol->name,
+						    (const char *)definer->pointer),
+					  "make one of them static, extern or __weak");
+		definer->pointer = (void *)object->path;
+	}
+	return NULL;
+}
+
+static void free_btf(void *btf)
+{
+	btf__free(btf);
+}
+
+/* Type by type, which closes the gap behind one that has shrunk in place. */
+static struct error *repack_types(struct object *object)
+{
+	struct btf *btf = btf__new_empty();
+
+	if (!btf)
+		out_of_memory();
+	arena_defer(object->arena, free_btf, btf);
+	btf__set_endianness(btf, btf__endianness(object->btf));
+	for (uint32_t id = 1; id < btf__type_cnt(object->btf); id++)
+		if (btf__add_type(btf, object->btf, btf_type_of(object->btf, id)) < 0)
+			return libbpf_error(errno, "copying its types");
+	object->btf = btf;
+	return NULL;
+}
+
+/*
+ * When two inputs list the same thing in .ksyms, libbpf up to 1.5 asks for its size, and fails on
+ * a kfunc or an untyped ksym. So only the first input lists it; the types are still compared.
+ */
+static struct error *unlist_known_ksyms(struct link *link, struct object *object)
+{
+	const uint32_t id = object_declaration(object, BTF_KIND_DATASEC, ".ksyms");
+
+	if (!id)
+		return NULL;
+
+	struct btf_type *datasec = (struct btf_type *)btf_type_of(object->btf, id);
+	struct btf_var_secinfo *entries = btf_var_secinfos(datasec);
+	const uint32_t count = btf_vlen(datasec);
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		const char *name = btf_name_of(object->btf, entries[i].type);
+
+		if (!table_at_name(&link->ksyms, name)->number++)
+			entries[kept++] = entries[i];
+	}
+	datasec->info -= count - kept;
+	return kept < count ? repack_types(object) : NULL;
+}
+
+static struct error *prepare(struct link *link, const char *path)
+{
+	struct input input = { .path = path };
+	struct object object;
+
+	TRY(object_from_file(link->arena, path, &object));
+	TRY(check_fitness(&object), "linking %s", path);
+	TRY(note_definitions(link, &object), "linking %s", path);
+	TRY(unlist_known_ksyms(link, &object), "linking %s", path);
+	TRY(object_encode(&object, KEEP_NO_DWARF, &input.image));
+	vec_push(link->arena, &link->inputs, input);
+	link->input_size += input.image.len;
+	return NULL;
+}
+
+/* libbpf's first warning, with the input's own name in place of the one that libbpf was given. */
+static struct error *refusal(struct arena *arena, int code, const char *path, const char *alias)
+{
+	char *warnings = libbpf_log_take(arena);
+
+	warnings[strcspn(warnings, "\n")] = '\0';
+	if (!*warnings)
+		return error_sys(code, "libbpf");
+
+	const char *at = strstr(warnings, alias);
+	if (!at)
+		return error_new("%s", warnings);
+	return error_new("%.*s%s%s", (int)(at - warnings), warnings, path, at + strlen(alias));
+}
+
+static struct error *add_input(struct bpf_linker *linker, const struct input *input)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	const char *alias = NULL;
+
+	TRY(file_in_memory(arena, input->image, &alias));
+	libbpf_log_take(arena);
+	/* Some of libbpf's error paths return -errno, and it carries on if that is 0. */
+	errno = EINVAL;
+
+	const int code = bpf_linker__add_file(linker, alias, NULL);
+	if (!code)
+		return NULL;
+	return error_hint(refusal(arena, code, input->path, alias),
+			  "what objects share must be declared alike in each; -d shows all that "
+			  "libbpf has to say");
+}
+
+DEFINE_AUTO(struct bpf_linker *, bpf_linker__free)
+
+static struct error *run_linker(void *argument, struct buf *result UNUSED)
+{
+	const struct link *link = argument;
+	AUTO(bpf_linker__free) struct bpf_linker *linker = bpf_linker__new(link->output, NULL);
+
+	if (!linker)
+		return libbpf_error(errno, "starting libbpf's linker");
+	vec_each(input, &link->inputs)
+		TRY(add_input(linker, input), "linking %s", input->path);
+
+	const int code = bpf_linker__finalize(linker);
+	return code ? libbpf_error(code, "finishing the linked object") : NULL;
+}
+
+struct error *link_objects(struct arena *arena, const struct strings *paths, struct bytes *linked)
+{
+	struct link link = { .arena = arena, .definers = TABLE(arena), .ksyms = TABLE(arena) };
+
+	vec_each(path, paths)
+		TRY(prepare(&link, *path));
+	TRY(file_in_memory(arena, (struct bytes){ 0 }, &link.output));
+
+	const struct isolated job = {
+		.name = str_format(arena, "libbpf's linker, at work on %s,",
+				   str_join(arena, paths, ", ")),
+		.input_size = link.input_size,
+		.work = run_linker,
+		.argument = &link,
+	};
+	TRY(run_isolated(&job, &BUF(arena)));
+	return file_read(arena, link.output, linked);
+}
