@@ -42,7 +42,7 @@ uint64_t btf_size_of(const struct btf *btf, uint32_t id)
 
 	switch (btf_kind(type)) {
 	case BTF_KIND_PTR:
-		return btf__pointer_size(btf) ?: sizeof(uint64_t);
+		return btf_pointer_size(btf);
 	case BTF_KIND_ARRAY:
 		return btf_array(type)->nelems * btf_size_of(btf, btf_array(type)->type);
 	case BTF_KIND_FWD:
@@ -87,6 +87,38 @@ bool btf_is_signed(const struct btf *btf, uint32_t id)
 bool btf_is_big_endian(const struct btf *btf)
 {
 	return btf__endianness(btf) == BTF_BIG_ENDIAN;
+}
+
+unsigned int btf_pointer_size(const struct btf *btf)
+{
+	return btf__pointer_size(btf) ?: sizeof(uint64_t);
+}
+
+uint32_t btf_first_own_id(const struct btf *btf)
+{
+	const struct btf *base = btf__base_btf(btf);
+
+	return base ? btf__type_cnt(base) : 1;
+}
+
+struct ids btf_tagged_funcs(struct arena *arena, const struct btf *btf, const char *tag)
+{
+	struct ids funcs = { 0 };
+
+	for (uint32_t id = 1, end = btf__type_cnt(btf); id < end; id++) {
+		const struct btf_type *type = btf_type_of(btf, id);
+
+		if (btf_is_decl_tag(type) && btf_decl_tag(type)->component_idx == -1 &&
+		    btf_is_func(btf_type_of(btf, type->type)) &&
+		    str_equal(btf_name_of(btf, id), tag))
+			vec_push(arena, &funcs, type->type);
+	}
+	return funcs;
+}
+
+uint64_t btf_field_bits(const struct btf *btf, const struct btf_field *field)
+{
+	return field->bit_size ?: btf_size_of(btf, field->type) * 8;
 }
 
 struct btf_field btf_field_whole(const struct btf *btf, uint32_t id)
@@ -156,7 +188,7 @@ bool btf_field_read(const struct btf *btf, const struct btf_field *field, struct
 		    struct btf_number *number)
 {
 	uint64_t start = field->bit_offset;
-	uint64_t bits = field->bit_size ?: btf_size_of(btf, field->type) * 8;
+	uint64_t bits = btf_field_bits(btf, field);
 	bool big_endian = btf_is_big_endian(btf);
 
 	if (!bits || bits > 128 || !range_fits(start, bits, holder.len * 8ULL))

@@ -4,6 +4,7 @@
 #include <bpf/btf.h>
 
 #include "base/bytes.h"
+#include "base/vec.h"
 
 /* Never NULL. */
 const struct btf_type *btf_type_of(const struct btf *btf, uint32_t id);
@@ -20,6 +21,14 @@ uint32_t btf_find(const struct btf *btf, unsigned int kind, const char *name);
 /* Whether it is a signed integer or enum, once stripped. */
 bool btf_is_signed(const struct btf *btf, uint32_t id);
 bool btf_is_big_endian(const struct btf *btf);
+/* In bytes; 8 if nothing tells. */
+unsigned int btf_pointer_size(const struct btf *btf);
+/* 1, or for split BTF the id that follows its base's. */
+uint32_t btf_first_own_id(const struct btf *btf);
+
+#define BTF_KFUNC_TAG "bpf_kfunc"
+/* The FUNCs that have this tag. */
+struct ids btf_tagged_funcs(struct arena *arena, const struct btf *btf, const char *tag);
 
 /* A member of a struct or union, whichever way its bits are encoded. */
 struct btf_field {
@@ -31,6 +40,8 @@ struct btf_field {
 
 struct btf_field btf_field_at(const struct btf *btf, const struct btf_type *composite,
 			      uint32_t index);
+/* How many bits it takes up. */
+uint64_t btf_field_bits(const struct btf *btf, const struct btf_field *field);
 /* A value of this type as a field of itself. */
 struct btf_field btf_field_whole(const struct btf *btf, uint32_t id);
 /* Looks through anonymous members too. The offset is from the start of `id`, which is stripped. */

@@ -15,7 +15,10 @@
 	ROW(prog_load) \
 	ROW(prog_loadall) \
 	/* map, link, cgroup, perf, net, feature */ \
-	/* btf, gen */ \
+	/* btf */ \
+	ROW(btf_show) \
+	ROW(btf_dump) \
+	/* gen */ \
 	ROW(gen_object) \
 	ROW(gen_min_core_btf) \
 	/* struct_ops, iter */ \

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "btf/parse.h"
+#include "btf/types.h"
 #include "object/elf.h"
 #include "object/identify.h"
 #include "out/out.h"
@@ -90,9 +91,7 @@ static struct error *parse(struct arena *arena, const struct contents *contents,
 	struct btf *parsed = NULL;
 
 	TRY(btf_from_bytes(arena, contents->btf, base, &parsed), "%s", contents->name);
-	btf__set_pointer_size(parsed, contents->pointer_size		?:
-					      btf__pointer_size(parsed) ?:
-									  sizeof(uint64_t));
+	btf__set_pointer_size(parsed, contents->pointer_size ?: btf_pointer_size(parsed));
 	*btf = parsed;
 	return NULL;
 }
