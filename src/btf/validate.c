@@ -45,7 +45,7 @@ static const struct rule {
 	[BTF_KIND_VOLATILE] = { .targets = TYPES },
 	[BTF_KIND_CONST] = { .targets = TYPES },
 	[BTF_KIND_RESTRICT] = { .targets = TYPES },
-	[BTF_KIND_FUNC] = { .named = true, .targets = KIND(FUNC_PROTO) },
+	[BTF_KIND_FUNC] = { .targets = KIND(FUNC_PROTO) }, /* GCC 12 leaves some unnamed */
 	[BTF_KIND_FUNC_PROTO] = { .item_words = 2, .targets = TYPES },
 	[BTF_KIND_VAR] = { .extra_words = 1, .named = true, .targets = TYPES },
 	[BTF_KIND_DATASEC] = { .item_words = 3, .named = true },

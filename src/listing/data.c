@@ -47,6 +47,14 @@ static size_t count_up_to(const struct data_section *section, uint32_t offset)
 	return low;
 }
 
+struct variable *data_variable_at(const struct data_section *section, uint32_t offset)
+{
+	size_t count = count_up_to(section, offset);
+	struct variable *variable = count ? &section->variables.at[count - 1] : NULL;
+
+	return variable && offset - variable->offset < MAX(variable->size, 1) ? variable : NULL;
+}
+
 /* The compiler numbers a function's constants ("f.____fmt.3"), and so an edit renumbers them. */
 static const char *without_serial(struct arena *arena, const char *name)
 {
@@ -80,16 +88,16 @@ static const char *literal_value(struct arena *arena, const struct data_section 
 
 const struct ref *data_ref(struct arena *arena, const struct data_section *section, uint32_t offset)
 {
-	size_t count = count_up_to(section, offset);
-	struct variable *variable = count ? &section->variables.at[count - 1] : NULL;
+	struct variable *variable = data_variable_at(section, offset);
 	struct ref ref = { .kind = REF_GLOBAL, .name = section->name, .addend = offset };
 
-	if (variable && offset - variable->offset < MAX(variable->size, 1)) {
+	if (variable) {
 		ref.addend = offset - variable->offset;
 		ref.value = data_value(arena, section, variable);
 		ref.name =
 			section->read_only ? without_serial(arena, variable->name) : variable->name;
 	} else if (section->read_only && offset < section->content.len) {
+		size_t count = count_up_to(section, offset);
 		bool last = count == section->variables.len;
 
 		ref.addend = 0;

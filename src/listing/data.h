@@ -9,6 +9,7 @@ struct variable {
 	uint32_t size;
 	uint32_t type_id; /* 0 if unknown */
 	const char *value; /* as text, once it has been needed */
+	void *origin; /* in an object, its struct symbol */
 };
 
 struct data_section {
@@ -23,6 +24,8 @@ void data_sort(struct data_section *section);
 /* The variable's value as text; NULL if the section's content is not known. */
 const char *data_value(struct arena *arena, const struct data_section *section,
 		       struct variable *variable);
+/* The variable that holds the byte at `offset`, or NULL. */
+struct variable *data_variable_at(const struct data_section *section, uint32_t offset);
 /* What lies at `offset`: a variable, or failing that the bytes themselves. */
 const struct ref *data_ref(struct arena *arena, const struct data_section *section,
 			   uint32_t offset);

@@ -31,6 +31,7 @@ struct ref {
 	int64_t addend;
 	const char *value; /* of a constant */
 	const char *as_loaded; /* the plain dump's spelling, if it has one: "map[id:4]" */
+	const void *origin; /* for whoever made the listing */
 };
 
 enum { NO_TARGET = -1 };
@@ -58,6 +59,7 @@ struct function {
 	uint64_t address; /* of jited code */
 	const struct btf *btf; /* with the FUNC `type_id`, or NULL */
 	uint32_t type_id;
+	void *origin; /* for whoever made the listing */
 	VEC(struct insn) insns;
 };
 

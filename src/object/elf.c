@@ -15,6 +15,15 @@ struct section *elf_add_section(struct elf *elf, struct section section)
 	return *vec_push(elf->arena, &elf->sections, CLONE(elf->arena, &section));
 }
 
+struct section *elf_need_data_section(struct elf *elf, const char *name)
+{
+	const struct section section = {
+		.name = name, .type = SHT_PROGBITS, .flags = SHF_ALLOC | SHF_WRITE, .align = 8
+	};
+
+	return elf_section_named(elf, name) ?: elf_add_section(elf, section);
+}
+
 struct symbol *elf_add_symbol(struct elf *elf, struct symbol symbol)
 {
 	return *vec_push(elf->arena, &elf->symbols, CLONE(elf->arena, &symbol));

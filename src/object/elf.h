@@ -54,6 +54,8 @@ MUST_CHECK struct error *elf_encode(struct elf *elf, struct bytes *image);
 /* The first of this name that is not dropped, or NULL. */
 struct section *elf_section_named(const struct elf *elf, const char *name);
 struct section *elf_add_section(struct elf *elf, struct section section);
+/* The writable section of this name, which is added if need be. */
+struct section *elf_need_data_section(struct elf *elf, const char *name);
 struct symbol *elf_add_symbol(struct elf *elf, struct symbol symbol);
 
 bool section_is_code(const struct section *section);

@@ -1,24 +1,19 @@
 /* An object as a file again. */
 #include "btf/types.h"
+#include "object/btf_edit.h"
 #include "object/parts.h"
 #include "out/libbpf_log.h"
 
-static void free_btf(void *btf)
-{
-	btf__free(btf);
-}
-
 /* A copy has only the strings that types use, and so none of the old lines and paths. */
-static struct error *copy_types(const struct object *object, struct btf **copy)
+static struct btf *copy_types(const struct object *object)
 {
-	*copy = btf__new_empty();
-	if (!*copy)
-		out_of_memory();
-	arena_defer(object->arena, free_btf, *copy);
-	btf__set_endianness(*copy, btf__endianness(object->btf));
-	if (btf__add_btf(*copy, object->btf) < 0)
-		return libbpf_error(errno, "copying its types");
-	return NULL;
+	struct btf *copy = object_new_btf(object);
+
+	for (uint32_t id = 1; id < btf__type_cnt(object->btf); id++)
+		added_type(table_find(&object->retired, id) ?
+				   btf__add_ptr(copy, 0) :
+				   btf__add_type(copy, object->btf, btf_type_of(object->btf, id)));
+	return copy;
 }
 
 static int by_offset(const void *a, const void *b)
@@ -28,15 +23,31 @@ static int by_offset(const void *a, const void *b)
 	return COMPARE(left->offset, right->offset) ?: COMPARE(left->type, right->type);
 }
 
+static uint64_t symbol_key(const struct section *section, const char *name)
+{
+	return hash_str((uintptr_t)section, name);
+}
+
+/* Linked statics can share a name, which then stands for none; they have their offsets already. */
+static struct table index_symbols(const struct object *object)
+{
+	struct table symbols = TABLE(object->arena);
+
+	vec_each(symbol, &object->elf.symbols) {
+		uint64_t key = symbol_key((*symbol)->section, (*symbol)->name);
+		bool shared = table_find(&symbols, key);
+
+		table_at(&symbols, key)->pointer = shared ? NULL : *symbol;
+	}
+	return symbols;
+}
+
 /* The compiler leaves sizes and offsets to relocations. With the numbers in place, none is needed.
  */
 static void settle_datasecs(const struct object *object, struct btf *btf)
 {
-	struct table symbols = TABLE(object->arena);
+	const struct table symbols = index_symbols(object);
 
-	vec_each(symbol, &object->elf.symbols)
-		if ((*symbol)->section && !(*symbol)->section->dropped)
-			table_at_name(&symbols, (*symbol)->name)->pointer = *symbol;
 	for (uint32_t id = 1; id < btf__type_cnt(btf); id++) {
 		struct btf_type *type = (struct btf_type *)btf_type_of(btf, id);
 		const struct section *section =
@@ -49,15 +60,11 @@ static void settle_datasecs(const struct object *object, struct btf *btf)
 		type->size = section->size;
 		for (int i = 0; i < btf_vlen(type); i++) {
 			struct btf_var_secinfo *entry = &btf_var_secinfos(type)[i];
-			const struct btf_type *var = btf_type_of(btf, entry->type);
-			const struct table_entry *found =
-				table_find_name(&symbols, btf_name_of(btf, entry->type));
-			const struct symbol *symbol = found ? found->pointer : NULL;
+			const struct table_entry *found = table_find(
+				&symbols, symbol_key(section, btf_name_of(btf, entry->type)));
 
-			/* Statics have their offsets already, and linked ones may share a name. */
-			if (symbol && symbol->section == section && btf_is_var(var) &&
-			    btf_var(var)->linkage != BTF_VAR_STATIC)
-				entry->offset = symbol->value;
+			if (found && found->pointer)
+				entry->offset = ((const struct symbol *)found->pointer)->value;
 		}
 		qsort(btf_var_secinfos(type), btf_vlen(type), sizeof(struct btf_var_secinfo),
 		      by_offset);
@@ -79,10 +86,9 @@ static void replace_section(struct elf *elf, const char *name, struct bytes cont
 static struct error *encode_btf(struct object *object, enum keep keep)
 {
 	struct bytes ext = { 0 };
-	struct btf *btf = NULL;
+	struct btf *btf = copy_types(object);
 	uint32_t size = 0;
 
-	TRY(copy_types(object, &btf));
 	settle_datasecs(object, btf);
 	TRY(ext_encode(object, btf, keep, &ext));
 

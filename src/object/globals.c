@@ -71,7 +71,7 @@ void find_globals(struct object *object)
 
 		note_types(object, &globals, &types);
 		for (; next < variables.len && variables.at[next]->section == section; next++) {
-			const struct symbol *symbol = variables.at[next];
+			struct symbol *symbol = variables.at[next];
 
 			if (!str_after(symbol->name, ".L"))
 				vec_push(object->arena, &globals.data.variables,
@@ -79,6 +79,7 @@ void find_globals(struct object *object)
 						 .name = symbol->name,
 						 .offset = symbol->value,
 						 .size = symbol->size,
+						 .origin = symbol,
 						 .type_id = type_of(object, &types, symbol) });
 		}
 		data_sort(&globals.data);

@@ -2,6 +2,7 @@
 
 #include "btf/parse.h"
 #include "btf/types.h"
+#include "object/btf_edit.h"
 #include "object/identify.h"
 #include "object/parts.h"
 
@@ -19,6 +20,11 @@ uint32_t object_declaration(const struct object *object, unsigned int kind, cons
 										   0;
 }
 
+void object_declare(struct object *object, unsigned int kind, const char *name, uint32_t id)
+{
+	table_at(&object->declarations, declaration_key(kind, name))->number = id;
+}
+
 static struct error *read_btf(struct object *object)
 {
 	const struct section *section = elf_section_named(&object->elf, ".BTF");
@@ -33,9 +39,10 @@ static struct error *read_btf(struct object *object)
 		const struct btf_type *type = btf_type_of(object->btf, id);
 
 		if (btf_is_var(type) || btf_is_func(type) || btf_is_datasec(type))
-			table_at(&object->declarations,
-				 declaration_key(btf_kind(type), btf_name_of(object->btf, id)))
-				->number = id;
+			object_declare(object, btf_kind(type), btf_name_of(object->btf, id), id);
+		/* GCC 12 makes one for each function pointer, and the kernel refuses them. */
+		if (btf_is_func(type) && !type->name_off)
+			object_retire_type(object, id);
 	}
 	return NULL;
 }
@@ -106,9 +113,11 @@ static struct error *read_parts(struct object *object)
 struct error *object_from_bytes(struct arena *arena, const char *path, struct bytes image,
 				struct object *object)
 {
-	*object = (struct object){
-		.arena = arena, .path = path, .image = image, .declarations = TABLE(arena)
-	};
+	*object = (struct object){ .arena = arena,
+				   .path = path,
+				   .image = image,
+				   .declarations = TABLE(arena),
+				   .retired = TABLE(arena) };
 	TRY(object_identify(path, image));
 
 	struct error *error = read_parts(object);

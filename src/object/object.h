@@ -101,6 +101,8 @@ struct object {
 	VEC(struct map_def) maps; /* in libbpf's order */
 	VEC(struct external) externs; /* kconfig first, in the order of their offsets */
 	struct table declarations; /* see object_declaration() */
+	struct table retired; /* see object_retire_type() */
+	bool btf_is_copy; /* see object_need_btf() */
 };
 
 /* Reads and validates. Errors name `path`. */

@@ -3,6 +3,10 @@
 
 #include "object/object.h"
 
+/* Empty, in the object's byte order, and freed with its arena. */
+struct btf *object_new_btf(const struct object *object);
+void object_declare(struct object *object, unsigned int kind, const char *name, uint32_t id);
+
 MUST_CHECK struct error *ext_decode(struct object *object);
 /* Its strings go into `btf`. */
 MUST_CHECK struct error *ext_encode(const struct object *object, struct btf *btf, enum keep keep,
