@@ -1,8 +1,8 @@
 /* What one command runs in. */
 #pragma once
 
-#include "base/arena.h"
 #include "base/error.h"
+#include "base/vec.h"
 
 enum status { STATUS_OK, STATUS_DIFFERENT, STATUS_TROUBLE };
 
@@ -17,6 +17,12 @@ struct options {
 	bool use_loader;
 	const char *base_btf;
 	int color; /* an enum color_mode */
+
+	/* Those of commands that open objects. */
+	struct strings sets;
+	struct strings sections;
+	struct strings target_btfs;
+	const char *vmlinux;
 };
 
 struct ctx {

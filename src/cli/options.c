@@ -20,6 +20,26 @@ const struct param global_params[] = {
 	{ 0 },
 };
 
+const struct param *object_params(const struct command *command)
+{
+	static const struct param params[] = {
+		PARAM("--set VAR=VALUE", arg_strings, AT(options.sets), "give a global its value"),
+		PARAM("--section OLD=NEW", arg_strings, AT(options.sections),
+		      "treat programs in OLD (a glob) as if they were in NEW"),
+		PARAM("--btf FILE", arg_paths, AT(options.target_btfs),
+		      "the target kernel's types"),
+		PARAM("--vmlinux FILE", arg_path, AT(options.vmlinux),
+		      "the target kernel, with DWARF"),
+		{ 0 },
+	};
+
+	for (const struct param *param = command ? command->params : NULL; param && param->syntax;
+	     param++)
+		if (param->type->opens_objects)
+			return params;
+	return NULL;
+}
+
 static bool is_spelt(const struct param *param, const char *name, bool abbreviated)
 {
 	for (const char *spelling = param->syntax;; spelling++) {

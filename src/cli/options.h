@@ -12,6 +12,8 @@ struct global_args {
 
 /* Their values go into a struct global_args. */
 extern const struct param global_params[];
+/* Likewise, the options of commands that open objects; NULL for any other. */
+const struct param *object_params(const struct command *command);
 
 /*
  * The row of `params` for an option such as "-j" or "--json"; NULL if there is none. With

@@ -41,7 +41,10 @@ static const struct param *find_option(const struct parser *parser, const char *
 {
 	for (int abbreviated = 0; abbreviated <= 1; abbreviated++) {
 		const struct param *own = option_find(own_params(parser), name, abbreviated);
-		const struct param *common = option_find(global_params, name, abbreviated);
+		const struct param *common =
+			option_find(global_params, name, abbreviated) ?:
+				option_find(object_params(parser->invocation->lookup.command), name,
+					    abbreviated);
 
 		*global = common && (!own || abbreviated);
 		if (own || common)
@@ -57,7 +60,8 @@ static bool takes_value(const struct parser *parser, const char *name)
 
 	/* In front of its command, an option is as any command has it. */
 	for (size_t i = 0; !param && !parser->invocation->lookup.command && commands[i]; i++)
-		param = option_find(commands[i]->params, name, false);
+		param = option_find(commands[i]->params, name, false) ?:
+				option_find(object_params(commands[i]), name, false);
 	return param && param_value_name(param);
 }
 
@@ -158,7 +162,7 @@ static struct error *parse_own(struct parser *parser, const struct param *param,
 
 static void offer_options(struct arena *arena, struct nearest *nearest, const struct param *param)
 {
-	for (; param->syntax; param++) {
+	for (; param && param->syntax; param++) {
 		const struct strings names = param_names(arena, param);
 
 		if (param_kind(param) == PARAM_OPTION)
@@ -172,6 +176,8 @@ static struct error *unknown_option(struct parser *parser, const char *name)
 
 	offer_options(parser->ctx->arena, &nearest, own_params(parser));
 	offer_options(parser->ctx->arena, &nearest, global_params);
+	offer_options(parser->ctx->arena, &nearest,
+		      object_params(parser->invocation->lookup.command));
 	return error_suggest(error_new("unknown option '%s'", name), &nearest);
 }
 

@@ -25,6 +25,7 @@ struct arg_type {
 	/* Takes its words and stores the value. */
 	struct error *(*parse)(struct words *words, const struct param *param, void *value);
 	bool repeats; /* may be given more than once */
+	bool opens_objects; /* the command then takes --set and its kin */
 	const char *grammar; /* for help: "PROG := id N | ..." */
 };
 

@@ -23,7 +23,9 @@
 	ROW(gen_min_core_btf) \
 	/* struct_ops, iter */ \
 	ROW(version) \
-	/* Beyond bpftool */
+	/* Beyond bpftool */ \
+	ROW(obj_dump) \
+	ROW(obj_rewrite)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct command cmd_##name;

@@ -3,10 +3,10 @@
 
 #include "base/nearest.h"
 #include "base/privilege.h"
+#include "cmd/road.h"
 #include "cmd/select.h"
 #include "kernel/names.h"
 #include "kernel/pins.h"
-#include "object/load.h"
 #include "out/libbpf_log.h"
 
 DEFINE_AUTO(struct bpf_link *, bpf_link__destroy)
@@ -228,7 +228,7 @@ static struct error *open_and_load(struct load *load)
 		return error_hint(
 			error_new("loading through a loader program (-L) is not supported"),
 			"leave out -L");
-	TRY(loader_open(ctx, load->args->object, &load->loader));
+	TRY(road_to_loader(ctx, load->args->object, &load->loader));
 	TRY(set_type(load));
 	TRY(set_device(load));
 	vec_each(replacement, &load->args->replacements)
@@ -348,7 +348,7 @@ static struct error *load_all(struct ctx *ctx, const void *args)
 #define AT(member) offsetof(struct load_args, member)
 
 static const struct param params[] = {
-	PARAM("OBJ", arg_path, AT(object), "the object file"),
+	PARAM("OBJ", arg_object, AT(object), "the object file"),
 	PARAM("PATH", arg_path, AT(path), "the new pin; for loadall, the directory of the pins"),
 	PARAM("type TYPE", arg_string, AT(type), "the programs' type, whatever their sections"),
 	PARAM("map WHICH MAP", arg_replacement, AT(replacements),

@@ -1,6 +1,6 @@
 #include "cmd/select.h"
 
-#include "object/load.h"
+#include "cmd/road.h"
 
 static struct error *take_tag(struct words *words, const char **tag)
 {
@@ -63,6 +63,7 @@ static struct error *parse_map(struct words *words, const struct param *param UN
 
 const struct arg_type arg_prog = {
 	.parse = parse_prog,
+	.opens_objects = true,
 	.grammar = "PROG := id N | pinned PATH | tag TAG | name NAME | obj FILE [prog NAME]",
 };
 
@@ -118,7 +119,7 @@ static struct error *select_from_object(struct ctx *ctx, const struct selector *
 	struct loader loader;
 	struct bpf_map *map;
 
-	TRY(loader_open(ctx, selector->text, &loader));
+	TRY(road_to_loader(ctx, selector->text, &loader));
 	if (!bpf_object__next_program(loader.bpf, NULL))
 		return error_hint(error_new("%s has no programs", loader.path),
 				  "a program is a global function with a SEC() annotation");

@@ -18,14 +18,13 @@ static void close_object(void *bpf)
 	bpf_object__close(bpf);
 }
 
-struct error *loader_open(struct ctx *ctx, const char *path, struct loader *loader)
+struct error *loader_open(struct ctx *ctx, const struct object *rewritten, struct loader *loader)
 {
+	const char *path = rewritten->path;
 	struct object *object = &loader->object;
 	struct bytes image;
 
-	*loader = (struct loader){ .path = path };
-	TRY(object_from_file(ctx->arena, path, object));
-	TRY(object_check_maps(object));
+	*loader = (struct loader){ .path = path, .object = *rewritten };
 	TRY(object_encode(object, KEEP_NO_DWARF, &image));
 
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = object_name(object),

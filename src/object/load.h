@@ -13,7 +13,9 @@ struct loader {
 	struct bpf_object *bpf;
 };
 
-MUST_CHECK struct error *loader_open(struct ctx *ctx, const char *path, struct loader *loader);
+/* Takes over the object, which has come down the road. */
+MUST_CHECK struct error *loader_open(struct ctx *ctx, const struct object *rewritten,
+				     struct loader *loader);
 
 /* An unknown name is an error that suggests the nearest. */
 MUST_CHECK struct error *loader_find_prog(const struct loader *loader, const char *name,

@@ -1,0 +1,34 @@
+/* obj rewrite */
+#include "base/file.h"
+#include "cmd/road.h"
+
+struct rewrite_args {
+	const char *in, *out;
+};
+
+static struct error *rewrite_object(struct ctx *ctx, const void *arguments)
+{
+	const struct rewrite_args *args = arguments;
+	struct object object;
+
+	if (str_equal(args->out, "-") && out_is_terminal(ctx->out))
+		return error_hint(error_new("an object is not for a terminal"),
+				  "redirect the output");
+	TRY(road_open(ctx, args->in, FOR_LOADING, &object));
+	TRY(file_write(args->out, object.image));
+	if (!str_equal(args->out, "-"))
+		out_null(ctx->out, NULL, NULL);
+	return NULL;
+}
+
+#define AT(field) offsetof(struct rewrite_args, field)
+
+const struct command cmd_obj_rewrite = {
+	.name = "obj rewrite",
+	.summary = "Write an object that plain libbpf loads",
+	.example = "obj rewrite counter.o strict.o --set packet_limit=5",
+	.run = rewrite_object,
+	ARGS(struct rewrite_args),
+	PARAMS(PARAM("IN", arg_object, AT(in), "the object"),
+	       PARAM("OUT", arg_path, AT(out), "where to write it; may be the same file")),
+};

@@ -1,0 +1,159 @@
+#include "cmd/road.h"
+
+#include <fnmatch.h>
+
+#include "base/nearest.h"
+#include "object/code.h"
+#include "object/legacy.h"
+#include "object/set.h"
+
+struct road {
+	struct ctx *ctx;
+	struct object *object;
+	struct table *applied; /* NULL if every option must apply to this object */
+	struct listing listing;
+	bool listed, code_changed, data_changed;
+};
+
+/* Most objects need nothing done, and are spared the decoding. */
+static struct listing *listing_of(struct road *road)
+{
+	if (!road->listed)
+		object_listing(road->object, &road->listing);
+	road->listed = true;
+	return &road->listing;
+}
+
+static void note_applied(const struct road *road, const char *option)
+{
+	if (road->applied)
+		table_at_name(road->applied, option);
+}
+
+static struct error *apply_section_rule(struct road *road, const char *rule, struct table *renamed)
+{
+	/* perf's forms have an "=" of their own; in NEW that is more likely than in a pattern. */
+	const char *equals = strchr(rule, '=');
+
+	if (!equals || equals == rule || !equals[1])
+		return error_hint(error_new("it needs two names"), "write --section OLD=NEW");
+
+	struct nearest nearest = { .wanted = str_copy_n(road->ctx->arena, rule, equals - rule) };
+	bool matched = false;
+
+	vec_each(function, &listing_of(road)->functions) {
+		const char *old = ((const struct symbol *)function->origin)->section->name;
+		const char *whole = str_after(rule, old),
+			   *new = whole &&*whole == '=' ? whole + 1 : NULL;
+
+		nearest_offer(&nearest, old);
+		if (!new && !str_equal(old, ".text") && !fnmatch(nearest.wanted, old, 0))
+			new = equals + 1;
+		matched |= new != NULL;
+		if (new && !table_at(renamed, (uintptr_t)function)->number++)
+			function->section = new;
+	}
+	road->code_changed |= matched;
+	if (matched)
+		note_applied(road, rule);
+	if (matched || road->applied)
+		return NULL;
+	return error_suggest(error_hint(error_new("no program is in such a section"),
+					"'obj show' lists the sections"),
+			     &nearest);
+}
+
+static struct error *apply_options(struct road *road)
+{
+	const struct options *options = &road->ctx->options;
+	struct table renamed = TABLE(road->ctx->arena);
+
+	vec_each(rule, &options->sections)
+		TRY(apply_section_rule(road, *rule, &renamed), "--section %s", *rule);
+	vec_each(assignment, &options->sets) {
+		if (road->applied && !object_can_set(road->object, *assignment))
+			continue;
+		listing_of(road);
+		TRY(object_set(road->object, *assignment, &road->code_changed), "--set %s",
+		    *assignment);
+		note_applied(road, *assignment);
+		road->data_changed = true;
+	}
+	return NULL;
+}
+
+static struct error *make_ordinary(struct road *road)
+{
+	if (object_has_legacy_maps(road->object) || object_has_odd_addends(road->object)) {
+		listing_of(road);
+		road->code_changed = true;
+	}
+	if (object_has_legacy_maps(road->object))
+		TRY(object_convert_legacy_maps(road->ctx, road->object));
+	return NULL;
+}
+
+static struct error *rewrite(struct road *road, enum purpose purpose)
+{
+	TRY(apply_options(road));
+	if (purpose == FOR_LOADING)
+		TRY(make_ordinary(road));
+	return road->code_changed ? object_set_code(road->object, &road->listing) : NULL;
+}
+
+struct error *road_open_one_of(struct ctx *ctx, const char *path, enum purpose purpose,
+			       struct table *applied, struct object *object)
+{
+	struct road road = { .ctx = ctx, .object = object, .applied = applied };
+	struct bytes image;
+
+	TRY(object_from_file(ctx->arena, path, object));
+	if (purpose == FOR_LOADING)
+		TRY(object_check_maps(object));
+	TRY(rewrite(&road, purpose), "%s", path);
+	if (!road.code_changed && !road.data_changed)
+		return NULL;
+	/* Reading the result again both checks it and brings every view of it up to date. */
+	TRY(object_encode(object, KEEP_ALL, &image));
+	return object_from_bytes(ctx->arena, path, image, object);
+}
+
+struct error *road_open(struct ctx *ctx, const char *path, enum purpose purpose,
+			struct object *object)
+{
+	return road_open_one_of(ctx, path, purpose, NULL, object);
+}
+
+struct error *road_to_loader(struct ctx *ctx, const char *path, struct loader *loader)
+{
+	struct object object;
+
+	TRY(road_open(ctx, path, FOR_LOADING, &object));
+	return loader_open(ctx, &object, loader);
+}
+
+struct error *road_check_applied(const struct ctx *ctx, const struct table *applied)
+{
+	vec_each(rule, &ctx->options.sections)
+		if (!table_find_name(applied, *rule))
+			return error_new("--section %s: no object has such a section", *rule);
+	vec_each(assignment, &ctx->options.sets)
+		if (!table_find_name(applied, *assignment))
+			return error_new("--set %s: no object has such a global", *assignment);
+	return NULL;
+}
+
+static struct error *parse_object(struct words *words, const struct param *param, void *value)
+{
+	return arg_path.parse(words, param, value);
+}
+
+static struct error *parse_objects(struct words *words, const struct param *param, void *value)
+{
+	return arg_paths.parse(words, param, value);
+}
+
+const struct arg_type arg_object = { .parse = parse_object, .opens_objects = true };
+const struct arg_type arg_objects = { .parse = parse_objects,
+				      .repeats = true,
+				      .opens_objects = true };
