@@ -20,6 +20,8 @@
 	ROW(btf_dump) \
 	/* gen */ \
 	ROW(gen_object) \
+	ROW(gen_skeleton) \
+	ROW(gen_subskeleton) \
 	ROW(gen_min_core_btf) \
 	/* struct_ops, iter */ \
 	ROW(version) \

@@ -1,0 +1,73 @@
+/* gen skeleton, gen subskeleton */
+#include "cmd/command.h"
+#include "gen/skeleton.h"
+
+struct skeleton_args {
+	const char *path;
+	const char *name;
+	bool reproducible;
+};
+
+/* The object as it is to be embedded: its `image` holds the bytes, and the rest describes them. */
+static struct error *read_object(struct ctx *ctx, const struct skeleton_args *args,
+				 struct object *object)
+{
+	struct bytes image;
+
+	TRY(object_from_file(ctx->arena, args->path, object));
+	if (!args->reproducible)
+		return NULL;
+	TRY(object_encode(object, KEEP_NO_PATHS, &image));
+	return object_from_bytes(ctx->arena, args->path, image, object);
+}
+
+static struct error *plan(struct ctx *ctx, const struct skeleton_args *args,
+			  struct skeleton *skeleton)
+{
+	struct object *object = NEW(ctx->arena, struct object);
+
+	TRY(read_object(ctx, args, object));
+	return skeleton_plan(object, args->name, skeleton);
+}
+
+static struct error *gen_skeleton(struct ctx *ctx, const void *args)
+{
+	struct skeleton skeleton;
+
+	TRY(plan(ctx, args, &skeleton));
+	return skeleton_write(&skeleton, ctx->out);
+}
+
+static struct error *gen_subskeleton(struct ctx *ctx, const void *args)
+{
+	struct skeleton skeleton;
+
+	if (ctx->options.use_loader)
+		return error_hint(error_new("a subskeleton has no light form"), "leave out -L");
+	TRY(plan(ctx, args, &skeleton));
+	return subskeleton_write(&skeleton, ctx->out);
+}
+
+#define AT(field) offsetof(struct skeleton_args, field)
+#define COMMON_PARAMS                                    \
+	PARAM("FILE", arg_path, AT(path), "the object"), \
+		PARAM("name NAME", arg_string, AT(name), "of the struct; by default, the file's")
+
+const struct command cmd_gen_skeleton = {
+	.name = "gen skeleton",
+	.summary = "Print a C header that embeds and loads an object",
+	.example = "gen skeleton counter.o",
+	.run = gen_skeleton,
+	ARGS(struct skeleton_args, 0),
+	PARAMS(COMMON_PARAMS, PARAM("--reproducible", arg_flag, AT(reproducible),
+				    "embed it without DWARF or directory names")),
+};
+
+const struct command cmd_gen_subskeleton = {
+	.name = "gen subskeleton",
+	.summary = "Print a C header for one part of a linked object",
+	.example = "gen subskeleton counter.o",
+	.run = gen_subskeleton,
+	ARGS(struct skeleton_args, 0),
+	PARAMS(COMMON_PARAMS),
+};
