@@ -86,13 +86,30 @@ void header_embed(struct header *header, struct bytes bytes)
 		 (struct embedded){ header->text.len, bytes });
 }
 
+/* A keyword of C++ is written out both ways, so that a search finds its declaration. */
+void header_member(struct header *header, const char *type, const char *member)
+{
+	const char *keyword = identifier_keyword(header->text.arena, member);
+
+	if (keyword)
+		header_addf(header, "#ifdef __cplusplus\n\t\t%s%s_;\n#else\n\t\t%s%s;\n#endif\n",
+			    type, keyword, type, keyword);
+	else
+		header_addf(header, "\t\t%s%s;\n", type, member);
+}
+
 void header_maps(struct header *header, const char *type)
 {
 	if (!header->skeleton->maps.len)
 		return;
 	header_add(header, "\tstruct {\n");
-	vec_each(map, &header->skeleton->maps)
-		header_addf(header, "\t\t%s%s;\n", type, map->member);
+	vec_each(map, &header->skeleton->maps) {
+		if (map->alias)
+			header_addf(header, "\t\tunion { %s%s; %s%s; };\n", type, map->member, type,
+				    map->alias);
+		else
+			header_member(header, type, map->member);
+	}
 	header_add(header, "\t} maps;\n");
 }
 
@@ -102,7 +119,7 @@ void header_programs(struct header *header, const char *type)
 		return;
 	header_add(header, "\tstruct {\n");
 	vec_each(program, &header->skeleton->programs)
-		header_addf(header, "\t\t%s%s;\n", type, program->member);
+		header_member(header, type, program->member);
 	header_add(header, "\t} progs;\n");
 }
 

@@ -45,6 +45,7 @@ void header_quote(struct header *header, const char *text);
 void header_embed(struct header *header, struct bytes bytes);
 
 /* Members of the struct. `type` is what stands before each name: "struct bpf_map *". */
+void header_member(struct header *header, const char *type, const char *member);
 void header_maps(struct header *header, const char *type);
 void header_programs(struct header *header, const char *type);
 /* A pointer to a struct of variables for each map that has `data`. */

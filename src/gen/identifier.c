@@ -2,6 +2,7 @@
 
 #include "base/str.h"
 
+#define KEYWORD_MACRO "BPF_SKEL_KEYWORD"
 #define DIGITS "0123456789"
 #define CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
 
@@ -59,8 +60,15 @@ const char *identifier_clean(struct arena *arena, const char *name)
 const char *identifier_spelling(struct arena *arena, const char *identifier)
 {
 	if (is_listed(reserved_in_cxx, identifier))
-		return str_format(arena, "BPF_SKEL_KEYWORD(%s)", identifier);
+		return str_format(arena, KEYWORD_MACRO "(%s)", identifier);
 	return identifier;
+}
+
+const char *identifier_keyword(struct arena *arena, const char *spelling)
+{
+	const char *keyword = str_after(spelling, KEYWORD_MACRO "(");
+
+	return keyword ? str_copy_n(arena, keyword, strcspn(keyword, ")")) : NULL;
 }
 
 struct error *identifier_claim(struct table *scope, const char *identifier, const char *name,

@@ -13,6 +13,8 @@ char *identifier_characters(struct arena *arena, const char *name);
 const char *identifier_clean(struct arena *arena, const char *name);
 /* How to write it in a header: C++'s keywords go through a macro that adds '_' in C++ alone. */
 const char *identifier_spelling(struct arena *arena, const char *identifier);
+/* The keyword that such a spelling stands for, or NULL. */
+const char *identifier_keyword(struct arena *arena, const char *spelling);
 
 /* Takes `identifier` in `scope` for the thing called `name`. `things` is a plural: "maps". */
 MUST_CHECK struct error *identifier_claim(struct table *scope, const char *identifier,

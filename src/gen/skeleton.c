@@ -32,10 +32,10 @@ static void add_links(struct header *header)
 		return;
 	header_add(header, "\tstruct {\n");
 	vec_each(program, &skeleton->programs)
-		header_addf(header, "\t\tstruct bpf_link *%s;\n", program->member);
+		header_member(header, "struct bpf_link *", program->member);
 	vec_each(map, &skeleton->maps)
 		if (skeleton_map_is_struct_ops(map))
-			header_addf(header, "\t\tstruct bpf_link *%s;\n", map->member);
+			header_member(header, "struct bpf_link *", map->member);
 	header_add(header, "\t} links;\n");
 }
 

@@ -15,6 +15,7 @@ struct skeleton_map {
 	const struct map_def *def;
 	const char *identifier; /* "rodata", "data_custom", "flows": for making other names */
 	const char *member;
+	const char *alias; /* another name for that member, or NULL */
 	/* If the host sees its variables: the member that points at them, such as "bss" or "arena".
 	 */
 	const char *data;

@@ -1,3 +1,5 @@
+#include <linux/bpf.h>
+
 #include "btf/types.h"
 #include "gen/identifier.h"
 #include "gen/skeleton.h"
@@ -131,6 +133,19 @@ static struct error *find_variables(const struct object *object, const struct ta
 	return check_overlap(object->btf, map);
 }
 
+/* bpftool cuts the name of a .bss.SUFFIX map as the kernel does, and programs may rely on that. */
+static void add_aliases(struct skeleton *skeleton, struct table *scope)
+{
+	vec_each(map, &skeleton->maps) {
+		const char *cut = str_copy_n(skeleton->arena, map->identifier,
+					     BPF_OBJ_NAME_LEN - sizeof("."));
+
+		if (map->def->globals && str_after(map->def->name, ".bss.") &&
+		    !failed(identifier_claim(scope, cut, map->def->name, "maps")))
+			map->alias = cut;
+	}
+}
+
 static struct error *plan_maps(struct skeleton *skeleton)
 {
 	const struct table exported = exported_symbols(skeleton->object);
@@ -154,6 +169,7 @@ static struct error *plan_maps(struct skeleton *skeleton)
 			TRY(identifier_claim(&sections, map.data, def->name, "variables of"));
 		vec_push(skeleton->arena, &skeleton->maps, map);
 	}
+	add_aliases(skeleton, &scope);
 	return NULL;
 }
 

@@ -13,6 +13,7 @@
 
 #define EXAMPLE \
 	"struct { __uint(type, BPF_MAP_TYPE_HASH); __uint(max_entries, 64); __type(key, __u32); __type(value, __u64); }"
+#define ONE_VARIABLE "write each map as one variable: " EXAMPLE " NAME SEC(\".maps\");"
 
 struct parser {
 	struct arena *arena;
@@ -201,10 +202,12 @@ static void parse_definition(struct parser *parser, uint32_t type_id)
 	const struct btf_type *type = stripped(parser, type_id);
 	struct map_def *map = parser->map;
 
+	/* Older compilers record no type for a map that is no struct. */
+	if (btf_is_void(type))
+		return fault(parser, ONE_VARIABLE, "it is declared as something that is no struct");
 	if (!btf_is_struct(type))
-		return fault(parser,
-			     "write each map as one variable: " EXAMPLE " NAME SEC(\".maps\");",
-			     "it is declared as '%s', which is no struct", spell(parser, type_id));
+		return fault(parser, ONE_VARIABLE, "it is declared as '%s', which is no struct",
+			     spell(parser, type_id));
 	for (uint32_t i = 0; i < btf_vlen(type); i++) {
 		const struct btf_field field = btf_field_at(parser->btf, type, i);
 
