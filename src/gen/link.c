@@ -41,13 +41,19 @@ static struct error *check_fitness(const struct object *object)
 	return NULL;
 }
 
+/* Every input may have these. The linker checks that they are equal, and keeps one. */
+static bool is_shared(const struct section *section)
+{
+	return str_equal(section->name, "license") || str_equal(section->name, "version");
+}
+
 /* libbpf would refuse a second definition too, but not say where the first is. */
 static struct error *note_definitions(struct link *link, const struct object *object)
 {
 	vec_each(each, &object->elf.symbols) {
 		const struct symbol *symbol = *each;
 
-		if (!symbol->section || symbol->bind != STB_GLOBAL)
+		if (!symbol->section || symbol->bind != STB_GLOBAL || is_shared(symbol->section))
 			continue;
 
 		struct table_entry *definer = table_at_name(&link->definers, symbol->name);
@@ -171,6 +177,17 @@ static struct error *run_linker(void *argument, struct buf *result UNUSED)
 	return code ? libbpf_error(code, "finishing the linked object") : NULL;
 }
 
+/* libbpf's layout depends on that of its inputs. Ours does not, so linking again changes nothing.
+ */
+static struct error *encode_again(const struct link *link, struct bytes *linked)
+{
+	struct object object;
+
+	TRY(file_read(link->arena, link->output, linked));
+	TRY(object_from_bytes(link->arena, "the linked object", *linked, &object));
+	return object_encode(&object, KEEP_ALL, linked);
+}
+
 struct error *link_objects(struct arena *arena, const struct strings *paths, struct bytes *linked)
 {
 	struct link link = { .arena = arena, .definers = TABLE(arena), .ksyms = TABLE(arena) };
@@ -187,5 +204,5 @@ struct error *link_objects(struct arena *arena, const struct strings *paths, str
 		.argument = &link,
 	};
 	TRY(run_isolated(&job, &BUF(arena)));
-	return file_read(arena, link.output, linked);
+	return encode_again(&link, linked);
 }
