@@ -101,7 +101,8 @@ PROGRAM := $(BUILD)/bpfinspect
 ARCHIVE := $(BUILD)/libbpfinspect.a
 SOURCES := $(sort $(wildcard src/*/*.c disasm/*.c))
 MAIN_OBJECT := $(BUILD)/src/cli/main.o
-OBJECTS := $(filter-out $(MAIN_OBJECT),$(SOURCES:%.c=$(BUILD)/%.o))
+BOOTSTRAP_TABLE := $(BUILD)/src/cmd/commands_bootstrap.o
+OBJECTS := $(filter-out $(MAIN_OBJECT) $(BOOTSTRAP_TABLE),$(SOURCES:%.c=$(BUILD)/%.o))
 
 .PHONY: all libraries FORCE
 all: $(PROGRAM)
@@ -143,6 +144,43 @@ libraries:
 	$(call need,jansson,libjansson-dev)
 	$(if $(filter 1,$(HAVE_READLINE)),$(call need,readline,libreadline-dev))
 	$(if $(filter 1,$(HAVE_LIBDW)),$(call need,libdw,libdw-dev))
+
+# Our own BPF programs. Their skeletons come from a bpfinspect that has only `gen skeleton`.
+
+BPF_SOURCES := $(sort $(wildcard bpf/*.bpf.c))
+BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
+SKELETONS := $(BPF_SOURCES:%.bpf.c=$(BUILD)/%.skel.h)
+SKELETON_USERS := $(shell grep -l '^.include "bpf/.*\.skel\.h"' $(SOURCES))
+BOOTSTRAP := $(BUILD)/bootstrap/bpfinspect
+BOOTSTRAP_OBJECTS := $(filter-out $(SKELETON_USERS:%.c=$(BUILD)/%.o),$(OBJECTS))
+
+# The compiler's name for the machine, as <bpf/bpf_tracing.h> spells it.
+BPF_ARCH = $(shell $(CC) -dumpmachine | sed -E 's/-.*//; s/^(x86_64|i.86)$$/x86/; s/^arm.*/arm/; \
+	s/^aarch64.*/arm64/; s/^ppc.*/powerpc/; s/^(powerpc|s390|riscv|mips|loongarch|sparc).*/\1/')
+BPF_COMPILE = $(CLANG) --target=bpf -O2 -g -Wall $(filter -Werror,$(WARNINGS)) \
+	-D__TARGET_ARCH_$(BPF_ARCH) $(MODULE_CFLAGS) \
+	-idirafter /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null)
+
+$(SKELETON_USERS:%.c=$(BUILD)/%.o) $(SKELETON_USERS:%=tidy/%): | $(SKELETONS)
+
+$(SKELETONS): %.skel.h: %.bpf.o $(BOOTSTRAP)
+	$(call say,SKEL)
+	$(Q)$(BOOTSTRAP) gen skeleton --reproducible $< name $(notdir $*)_bpf >$@
+
+$(BPF_OBJECTS): $(BUILD)/%.o: %.c $(BUILD)/bpf/flags
+	$(call say,CLANG,$<)
+	$(Q)$(BPF_COMPILE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/bpf/flags: FORCE | libraries
+	@command -v $(firstword $(CLANG)) >/dev/null || \
+		{ echo "$(CLANG) is missing: $(call remedy,clang-19)" >&2; exit 1; }
+	$(call update,'$(BPF_COMPILE)')
+
+# From an archive, the linker takes only what the one command needs.
+$(BOOTSTRAP): $(MAIN_OBJECT) $(BOOTSTRAP_TABLE) $(BOOTSTRAP_OBJECTS) $(BUILD)/members
+	$(call say,LINK)
+	$(Q)rm -f $@.a && $(AR) qcs $@.a $(BOOTSTRAP_OBJECTS)
+	$(Q)$(LINK) -o $@ $(MAIN_OBJECT) $(BOOTSTRAP_TABLE) $@.a $(LIBS)
 
 # The demo, tests and benchmarks
 
@@ -202,6 +240,6 @@ $(TIDY_GOALS): tidy/%: $(BUILD)/config.h
 clean:
 	$(Q)rm -rf $(BUILD)
 
--include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(UNIT_SOURCES))
+-include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(BPF_SOURCES) $(UNIT_SOURCES))
 
 endif
