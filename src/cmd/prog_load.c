@@ -7,6 +7,7 @@
 #include "cmd/select.h"
 #include "kernel/names.h"
 #include "kernel/pins.h"
+#include "object/light.h"
 #include "out/libbpf_log.h"
 
 DEFINE_AUTO(struct bpf_link *, bpf_link__destroy)
@@ -224,10 +225,6 @@ static struct error *open_and_load(struct load *load)
 {
 	struct ctx *ctx = load->ctx;
 
-	if (ctx->options.use_loader)
-		return error_hint(
-			error_new("loading through a loader program (-L) is not supported"),
-			"leave out -L");
 	TRY(road_to_loader(ctx, load->args->object, &load->loader));
 	TRY(set_type(load));
 	TRY(set_device(load));
@@ -322,10 +319,30 @@ static struct error *pin_progs(const struct load *load, bool all)
 	return all ? NULL : error_new("%s has no program that loads by default", load->loader.path);
 }
 
+/* -L only shows that the object's loader program works. */
+static struct error *try_loader(struct load *load)
+{
+	struct ctx *ctx = load->ctx;
+	struct light_loader light;
+
+	if (load->args->path)
+		out_note(ctx->log, "-L pins nothing, and ignores what follows the object");
+	TRY(road_to_loader(ctx, load->args->object, &load->loader));
+	TRY(light_generate(ctx, &load->loader, &light));
+	TRY(light_try(ctx, &light), "loading %s", load->loader.path);
+	out_null(ctx->out, NULL, NULL);
+	return NULL;
+}
+
 static struct error *load_and_pin(struct ctx *ctx, const struct load_args *args, bool all)
 {
 	struct load load = { .ctx = ctx, .args = args };
 
+	if (ctx->options.use_loader)
+		return try_loader(&load);
+	if (!args->path)
+		return error_hint(error_new("PATH is missing"),
+				  "say where to pin, such as /sys/fs/bpf/NAME; only -L needs none");
 	TRY(open_and_load(&load));
 	load.pinning = pinning_start(ctx);
 	TRY(pin_progs(&load, all));
@@ -349,7 +366,7 @@ static struct error *load_all(struct ctx *ctx, const void *args)
 
 static const struct param params[] = {
 	PARAM("OBJ", arg_object, AT(object), "the object file"),
-	PARAM("PATH", arg_path, AT(path), "the new pin; for loadall, the directory of the pins"),
+	PARAM("[PATH]", arg_path, AT(path), "the new pin; for loadall, the directory of the pins"),
 	PARAM("type TYPE", arg_string, AT(type), "the programs' type, whatever their sections"),
 	PARAM("map WHICH MAP", arg_replacement, AT(replacements),
 	      "use a loaded map in place of one of the object's"),

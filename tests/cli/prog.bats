@@ -70,7 +70,7 @@ refuses() {
 	refuses 'load flows.o pin type xdp type xdp' twice
 	refuses 'load flows.o pin dev no-such-device' "no network device is named 'no-such-device'"
 	refuses 'load flows.o pin offload_dev lo xdpmeta_dev lo' 'exclude each other'
-	refuses 'load flows.o pin -L' '-L'
+	refuses 'load flows.o' 'PATH is missing'
 	[[ ! -e pin ]]
 }
 
