@@ -8,9 +8,6 @@
 #include "object/object.h"
 #include "out/libbpf_log.h"
 
-/* The linker pads its output to a section's alignment. No page is larger than this. */
-enum { ALIGN_MAX = 1 << 16 };
-
 /* libbpf reads our encoding of each input, from a file in memory. */
 struct input {
 	const char *path;
@@ -26,7 +23,7 @@ struct link {
 	const char *output;
 };
 
-static struct error *check_fitness(const struct object *object)
+static struct error *check_byte_order(const struct object *object)
 {
 	if (object->elf.big_endian != HOST_IS_BIG_ENDIAN && libbpf_major_version() == 1 &&
 	    libbpf_minor_version() < 5)
@@ -34,10 +31,6 @@ static struct error *check_fitness(const struct object *object)
 					    "order",
 					    libbpf_version_string()),
 				  "use a bpfinspect that runs with libbpf 1.5 or later");
-	vec_each(section, &object->elf.sections)
-		if ((*section)->align > ALIGN_MAX)
-			return error_new("section '%s' is aligned to more than %d bytes",
-					 (*section)->name, ALIGN_MAX);
 	return NULL;
 }
 
@@ -119,7 +112,7 @@ static struct error *prepare(struct link *link, const char *path)
 	struct object object;
 
 	TRY(object_from_file(link->arena, path, &object));
-	TRY(check_fitness(&object), "linking %s", path);
+	TRY(check_byte_order(&object), "linking %s", path);
 	TRY(note_definitions(link, &object), "linking %s", path);
 	TRY(unlist_known_ksyms(link, &object), "linking %s", path);
 	TRY(object_encode(&object, KEEP_NO_DWARF, &input.image));
@@ -177,6 +170,14 @@ static struct error *run_linker(void *argument, struct buf *result UNUSED)
 	return code ? libbpf_error(code, "finishing the linked object") : NULL;
 }
 
+static int locals_first(const void *a, const void *b)
+{
+	const struct symbol *left = *(struct symbol *const *)a, *right = *(struct symbol *const *)b;
+
+	return COMPARE(left->bind != STB_LOCAL, right->bind != STB_LOCAL) ?:
+		       COMPARE(left->index, right->index);
+}
+
 /* libbpf's layout depends on that of its inputs. Ours does not, so linking again changes nothing.
  */
 static struct error *encode_again(const struct link *link, struct bytes *linked)
@@ -185,6 +186,7 @@ static struct error *encode_again(const struct link *link, struct bytes *linked)
 
 	TRY(file_read(link->arena, link->output, linked));
 	TRY(object_from_bytes(link->arena, "the linked object", *linked, &object));
+	vec_sort(&object.elf.symbols, locals_first);
 	return object_encode(&object, KEEP_ALL, linked);
 }
 

@@ -21,6 +21,9 @@ static struct error *check_fitness(const struct loader *loader, const struct lig
 		if (def->origin == MAP_FROM_STRUCT_OPS)
 			return error_new("a loader program cannot make struct_ops map '%s'",
 					 def->name);
+	vec_each(globals, &loader->object.globals)
+		if (globals->in_arena)
+			return error_new("a loader program cannot fill in an arena's variables");
 	bpf_object__for_each_map(map, loader->bpf) {
 		if (bpf_map__pin_path(map))
 			return error_new("a loader program cannot pin map '%s'",
