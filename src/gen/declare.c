@@ -248,33 +248,58 @@ static void add_number(struct declarer *declarer, uint32_t id)
 			   integer ?: "char");
 }
 
-/* Enumerators can be defined only once; after that, an integer stands for their enum. */
+/* Returns a hash of them. */
+static uint64_t add_enumerators(struct declarer *declarer, struct buf *text, uint32_t id)
+{
+	const struct btf_type *type = btf_type_of(declarer->btf, id);
+	uint64_t hash = 0;
+
+	for (uint32_t i = 0; i < btf_vlen(type) && !declarer_gave_up(declarer); i++) {
+		const struct btf_enumerator each = btf_enumerator_at(declarer->btf, type, i);
+		const char *name = identifier_clean(text->arena, each.name);
+
+		buf_fill(text, '\t', declarer->indent + 1);
+		buf_str(text, JOIN(declarer, "%s = ", identifier_spelling(text->arena, name)));
+		if (btf_is_signed(declarer->btf, id))
+			buf_int(text, (int64_t)each.value);
+		else
+			buf_format(text, "%" PRIu64 "U", each.value);
+		buf_str(text, ",\n");
+		hash = hash_number(hash_str(hash, name), each.value);
+	}
+	return hash;
+}
+
+/*
+ * Enumerators can be defined only once; after that, an integer stands for their enum. In C they
+ * have no scope, so a guard watches for other headers that have the same.
+ */
 static void add_enum(struct declarer *declarer, uint32_t id)
 {
 	static const char *const modes[] = { [1] = "QI", [2] = "HI", [8] = "DI" };
 	const struct btf_type *type = btf_type_of(declarer->btf, id);
-	struct arena *arena = declarer->text->arena;
+	struct buf *text = declarer->text, list = BUF(text->arena);
 
 	if (declarer->built_in || declarer->prototypes || !btf_vlen(type) ||
 	    table_at(&declarer->enums_defined, id)->number++)
 		return add_number(declarer, id);
-	buf_str(declarer->text, "enum {\n");
-	for (uint32_t i = 0; i < btf_vlen(type) && !declarer_gave_up(declarer); i++) {
-		const struct btf_enumerator each = btf_enumerator_at(declarer->btf, type, i);
 
-		start_line(declarer);
-		buf_format(declarer->text, "\t%s = ",
-			   identifier_spelling(arena, identifier_clean(arena, each.name)));
-		if (btf_is_signed(declarer->btf, id))
-			buf_int(declarer->text, (int64_t)each.value);
-		else
-			buf_format(declarer->text, "%" PRIu64 "U", each.value);
-		buf_str(declarer->text, ",\n");
-	}
+	const char *guard =
+		JOIN(declarer, "BPF_SKEL_ENUM_%016" PRIX64, add_enumerators(declarer, &list, id));
+
+	text->len -= declarer->indent;
+	buf_format(text, "#if defined(%s) && !defined(__cplusplus)\n", guard);
 	start_line(declarer);
-	buf_char(declarer->text, '}');
+	add_number(declarer, id);
+	buf_format(text, "\n#else\n#define %s\n", guard);
+	start_line(declarer);
+	buf_format(text, "enum {\n%s", buf_text(&list));
+	start_line(declarer);
+	buf_char(text, '}');
 	if (type->size < ARRAY_SIZE(modes) && modes[type->size])
-		buf_format(declarer->text, " __attribute__((mode(%s)))", modes[type->size]);
+		buf_format(text, " __attribute__((mode(%s)))", modes[type->size]);
+	buf_str(text, "\n#endif\n");
+	start_line(declarer);
 }
 
 /* Declarations */
