@@ -2,6 +2,7 @@
 
 #include <stdalign.h>
 #include <string.h>
+#include <sys/mman.h>
 
 /*
  * Small allocations are cut from shared blocks. A large one is a block of its own, so that it can
@@ -79,12 +80,25 @@ static void *link_block(struct block *block)
 	return block->data;
 }
 
+/* Page faults are half of what reading a kernel's BTF costs. This is only advice. */
+static void prefer_huge_pages(char *start, size_t size)
+{
+	enum { HUGE_PAGE_SIZE = 2 << 20 };
+	const size_t skip = -(uintptr_t)start % HUGE_PAGE_SIZE;
+
+	if (size >= skip + HUGE_PAGE_SIZE)
+		madvise(start + skip, (size - skip) / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE,
+			MADV_HUGEPAGE);
+}
+
 static void *add_block(struct arena *arena, size_t size)
 {
 	struct block *block = calloc(1, sizeof(*block) + size);
 
-	if (block)
+	if (block) {
+		prefer_huge_pages(block->data, size);
 		*block = (struct block){ .next = arena->blocks, .link = &arena->blocks };
+	}
 	return link_block(block);
 }
 

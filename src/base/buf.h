@@ -25,7 +25,8 @@ static inline void buf_str(struct buf *buf, const char *text)
 
 static inline void buf_char(struct buf *buf, char c)
 {
-	buf_add(buf, &c, 1);
+	vec_reserve(buf->arena, buf, 2);
+	buf->at[buf->len++] = c;
 }
 
 /* The content as a C string, until the next change. */

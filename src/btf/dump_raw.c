@@ -1,6 +1,7 @@
 /* Types record by record, in bpftool's text and JSON. */
 #include "btf/dump.h"
 #include "btf/types.h"
+#include "out/quick.h"
 
 static const char *const linkages[] = { "static", "global", "extern" };
 
@@ -30,11 +31,11 @@ static void emit_member(struct out *out, const struct btf *btf, const struct btf
 	const struct btf_member *member = btf_members(type) + index;
 	const uint32_t bits = btf_member_bitfield_size(type, index);
 
-	out_str(out, "name", "\n\t'{}'", name_at(btf, member->name_off));
-	out_uint(out, "type_id", " type_id={}", member->type);
-	out_uint(out, "bits_offset", " bits_offset={}", btf_member_bit_offset(type, index));
+	out_str_inline(out, "name", "\n\t'{}'", name_at(btf, member->name_off));
+	out_uint_inline(out, "type_id", " type_id={}", member->type);
+	out_uint_inline(out, "bits_offset", " bits_offset={}", btf_member_bit_offset(type, index));
 	if (bits)
-		out_uint(out, "bitfield_size", " bitfield_size={}", bits);
+		out_uint_inline(out, "bitfield_size", " bitfield_size={}", bits);
 }
 
 static void emit_enumerator(struct out *out, const struct btf *btf, const struct btf_type *type,
@@ -43,11 +44,11 @@ static void emit_enumerator(struct out *out, const struct btf *btf, const struct
 	const struct btf_enumerator item = btf_enumerator_at(btf, type, index);
 	const bool wide = btf_is_enum64(type);
 
-	out_str(out, "name", "\n\t'{}'", *item.name ? item.name : "(anon)");
+	out_str_inline(out, "name", "\n\t'{}'", *item.name ? item.name : "(anon)");
 	if (btf_kflag(type))
 		out_int(out, "val", wide ? " val={}LL" : " val={}", (int64_t)item.value);
 	else
-		out_uint(out, "val", wide ? " val={}ULL" : " val={}", item.value);
+		out_uint_inline(out, "val", wide ? " val={}ULL" : " val={}", item.value);
 }
 
 static void emit_param(struct out *out, const struct btf *btf, const struct btf_type *type,
@@ -55,8 +56,8 @@ static void emit_param(struct out *out, const struct btf *btf, const struct btf_
 {
 	const struct btf_param *param = btf_params(type) + index;
 
-	out_str(out, "name", "\n\t'{}'", name_at(btf, param->name_off));
-	out_uint(out, "type_id", " type_id={}", param->type);
+	out_str_inline(out, "name", "\n\t'{}'", name_at(btf, param->name_off));
+	out_uint_inline(out, "type_id", " type_id={}", param->type);
 }
 
 static void emit_entry(struct out *out, const struct btf *btf, const struct btf_type *type,
@@ -89,11 +90,11 @@ emit_items(struct out *out, const struct btf *btf, const struct btf_type *type, 
 /* The kinds that refer to one other type. */
 static void emit_reference(struct out *out, const struct btf_type *type)
 {
-	out_uint(out, "type_id", " type_id={}", type->type);
+	out_uint_inline(out, "type_id", " type_id={}", type->type);
 	if (btf_is_func(type))
-		out_str(out, "linkage", " linkage={}", linkages[btf_vlen(type)]);
+		out_str_inline(out, "linkage", " linkage={}", linkages[btf_vlen(type)]);
 	else if (btf_is_var(type))
-		out_str(out, "linkage", ", linkage={}", linkages[btf_var(type)->linkage]);
+		out_str_inline(out, "linkage", ", linkage={}", linkages[btf_var(type)->linkage]);
 	else if (btf_is_decl_tag(type))
 		out_int(out, "component_idx", " component_idx={}",
 			btf_decl_tag(type)->component_idx);
@@ -133,7 +134,7 @@ static void emit_details(struct out *out, const struct btf *btf, const struct bt
 		out_str(out, "fwd_kind", " fwd_kind={}", btf_kflag(type) ? "union" : "struct");
 		break;
 	case BTF_KIND_FUNC_PROTO:
-		out_uint(out, "ret_type_id", " ret_type_id={}", type->type);
+		out_uint_inline(out, "ret_type_id", " ret_type_id={}", type->type);
 		emit_items(out, btf, type, "params", emit_param);
 		break;
 	case BTF_KIND_DATASEC:
@@ -149,9 +150,9 @@ static void emit_type(struct out *out, const struct btf *btf, uint32_t id)
 	const struct btf_type *type = btf_type_of(btf, id);
 
 	out_record(out, NULL);
-	out_uint(out, "id", "[{}] ", id);
-	out_str(out, "kind", "{}", btf_kind_name(btf_kind(type)));
-	out_str(out, "name", " '{}'", name_at(btf, type->name_off));
+	out_uint_inline(out, "id", "[{}] ", id);
+	out_str_inline(out, "kind", "{}", btf_kind_name(btf_kind(type)));
+	out_str_inline(out, "name", " '{}'", name_at(btf, type->name_off));
 	emit_details(out, btf, type);
 	out_text(out, "\n");
 	out_end(out);

@@ -14,12 +14,13 @@
 
 struct header_type {
 	const char *name; /* a unique C identifier, or NULL */
-	uint8_t align; /* of a struct or union as it is written; 0 until known */
-	bool packed;
-	bool declared, defined, being_defined;
-	bool complete; /* a typedef whose target is defined too */
-	bool written; /* an anonymous enum that has appeared somewhere */
-	bool kfunc, fastcall;
+	uint32_t member_type; /* what a member of this type is declared as; 0 until known */
+	uint8_t align; /* as it is written; 0 until known */
+	bool packed : 1;
+	bool declared : 1, defined : 1, being_defined : 1;
+	bool complete : 1; /* a typedef whose target is defined too */
+	bool written : 1; /* an anonymous enum that has appeared somewhere */
+	bool kfunc : 1, fastcall : 1;
 };
 
 struct header_step {
@@ -32,6 +33,7 @@ struct header {
 	const struct btf *btf;
 	struct header_type *types; /* by id */
 	struct table reserved; /* C's keywords */
+	uint32_t reserved_lengths[256]; /* by first letter, a bit for each */
 	struct table identifiers; /* typedefs and enumerators, with how often each was wanted */
 	VEC(struct header_step) steps;
 	uint64_t work_left;

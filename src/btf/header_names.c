@@ -14,6 +14,13 @@ static bool is_identifier_char(char c)
 	       (c >= '0' && c <= '9');
 }
 
+/* Most names are ruled out by their first letter and their length. */
+static bool is_reserved(const struct header *header, const char *name, size_t length)
+{
+	return length < 32 && header->reserved_lengths[(uint8_t)*name] >> length & 1 &&
+	       table_find_name(&header->reserved, name);
+}
+
 const char *header_identifier(struct header *header, const char *name)
 {
 	const bool starts_well = is_identifier_char(*name) && *name > '9';
@@ -21,7 +28,7 @@ const char *header_identifier(struct header *header, const char *name)
 
 	while (is_identifier_char(*end))
 		end++;
-	if (starts_well && !*end && !table_find_name(&header->reserved, name))
+	if (starts_well && !*end && !is_reserved(header, name, end - name))
 		return name;
 
 	/* The hash keeps apart names that differ only in what is replaced. */
@@ -208,8 +215,10 @@ struct ids header_name_types(struct header *header)
 	VEC(struct entry) entries = { 0 };
 	struct ids order = { 0 };
 
-	vec_each(word, &words)
+	vec_each(word, &words) {
 		table_at_name(&header->reserved, *word);
+		header->reserved_lengths[(uint8_t) * *word] |= 1U << strlen(*word);
+	}
 	for (uint32_t id = 1, end = btf__type_cnt(header->btf); id < end; id++) {
 		const struct entry entry = entry_of(header->btf, id);
 

@@ -23,7 +23,9 @@ bool header_field(const struct header *header, const struct btf_type *holder, ui
 {
 	*field = btf_field_at(header->btf, holder, index);
 	if (*field->name) {
-		field->type = without_va_list(header->btf, field->type);
+		uint32_t *known = &header->types[field->type].member_type;
+
+		field->type = *known = *known ?: without_va_list(header->btf, field->type);
 		return true;
 	}
 	field->type = btf_strip(header->btf, field->type);
@@ -60,19 +62,21 @@ static void settle_layout(struct header *header, uint32_t id)
 
 unsigned int header_align(struct header *header, uint32_t id)
 {
-	id = btf_strip(header->btf, id);
+	uint8_t *align = &header->types[id].align;
+
+	if (*align)
+		return *align;
 
 	const struct btf_type *type = btf_type_of(header->btf, id);
-	if (btf_is_array(type))
-		return header_align(header, btf_array(type)->type);
-	if (btf_is_composite(type)) {
-		if (!header->types[id].align)
-			settle_layout(header, id);
-		return header->types[id].align;
-	}
-
-	const uint64_t size = btf_size_of(header->btf, id);
-	return size & -size ?: 1;
+	if (btf_is_composite(type))
+		settle_layout(header, id);
+	else if (btf_is_array(type))
+		*align = header_align(header, btf_array(type)->type);
+	else if (btf_is_typedef(type) || btf_is_mod(type))
+		*align = header_align(header, type->type);
+	else
+		*align = 1U << __builtin_ctzll(btf_size_of(header->btf, id) ?: 1);
+	return *align;
 }
 
 /* Order */
@@ -158,7 +162,7 @@ static struct error *require_composite(struct header *header, uint32_t id, struc
 static struct error *require_typedef(struct header *header, uint32_t id, struct need need)
 {
 	TRY(define(header, id, need.depth));
-	if (!need.by_value || header->types[id].complete)
+	if (!need.by_value)
 		return NULL;
 	header->types[id].complete = true;
 	return require(header, btf_type_of(header->btf, id)->type, need);
@@ -178,8 +182,10 @@ static bool is_plain_attribute(const char *text)
 
 static struct error *require(struct header *header, uint32_t id, struct need need)
 {
-	const struct btf_type *type = btf_type_of(header->btf, id);
+	if (header->types[id].complete)
+		return NULL;
 
+	const struct btf_type *type = btf_type_of(header->btf, id);
 	if (++need.depth > PLAN_DEPTH_MAX || !header->work_left--)
 		return inexpressible(header, id, "it nests too deeply");
 	if (btf_is_type_tag(type) && btf_kflag(type) &&

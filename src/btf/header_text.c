@@ -16,7 +16,11 @@ static void word(struct header *header, const char *text)
 {
 	struct buf *buf = &header->text;
 
-	if (*text && buf->len && !strchr("\n\t (*", *vec_last(buf)))
+	if (!*text)
+		return;
+
+	const char last = buf->len ? *vec_last(buf) : ' ';
+	if (last > ' ' && last != '(' && last != '*')
 		buf_char(buf, ' ');
 	buf_str(buf, text);
 }

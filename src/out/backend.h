@@ -1,4 +1,4 @@
-/* What the emitter's front and its two back ends share. Nothing outside src/out includes this. */
+/* What the emitter's front and its two back ends share. Nothing outside src/out uses this. */
 #pragma once
 
 #include "out/out.h"
@@ -20,6 +20,14 @@ struct out {
 	size_t muted; /* open containers that are left out, for want of a key */
 	bool after_value; /* the innermost container is not empty */
 };
+
+enum { FLUSH_SIZE = 60 << 10 };
+
+static inline void flush_if_full(struct out *out)
+{
+	if (out->pending->len >= FLUSH_SIZE)
+		out_flush(out);
+}
 
 /* Makes room for `size` bytes and gives their place. Fill some, then call advance(). */
 static inline char *room(struct buf *buf, size_t size)

@@ -2,9 +2,7 @@
 #include <math.h>
 
 #include "base/file.h"
-#include "out/backend.h"
-
-enum { FLUSH_SIZE = 60 << 10 };
+#include "out/quick.h"
 
 struct out *out_to_buf(struct buf *buf, enum out_format format)
 {
@@ -49,12 +47,6 @@ void out_flush(struct out *out)
 	buf_clear(out->pending);
 }
 
-static void flush_if_full(struct out *out)
-{
-	if (out->pending->len >= FLUSH_SIZE)
-		out_flush(out);
-}
-
 struct error *out_finish(struct out *out)
 {
 	out->muted = 0;
@@ -87,16 +79,29 @@ bool out_is_broken(const struct out *out)
 	return out->write_error;
 }
 
+static inline void begin(struct out *out, const char *key, char opener, char closer)
+{
+	const char *end = quick_char(quick_key(out, key), opener);
+
+	if (!end) {
+		json_begin(out, key, opener, closer);
+		return;
+	}
+	advance(out->pending, end);
+	buf_char(&out->closers, closer);
+	out->after_value = false;
+}
+
 void out_record(struct out *out, const char *key)
 {
 	if (out_is_json(out))
-		json_begin(out, key, '{', '}');
+		begin(out, key, '{', '}');
 }
 
 void out_list(struct out *out, const char *key)
 {
 	if (out_is_json(out))
-		json_begin(out, key, '[', ']');
+		begin(out, key, '[', ']');
 }
 
 void out_end(struct out *out)
@@ -159,12 +164,17 @@ void out_str_n(struct out *out, const char *key, const char *template, const cha
 	close_field(out, &slot);
 }
 
-void out_str(struct out *out, const char *key, const char *template, const char *value)
+void any_str(struct out *out, const char *key, const char *template, const char *value)
 {
 	if (value)
 		out_str_n(out, key, template, value, strlen(value));
 	else if (out_is_json(out))
 		out_null(out, key, template);
+}
+
+void out_str(struct out *out, const char *key, const char *template, const char *value)
+{
+	out_str_inline(out, key, template, value);
 }
 
 /* Formats the variable arguments that follow `format` into out->scratch. */
@@ -184,11 +194,16 @@ void out_strf(struct out *out, const char *key, const char *template, const char
 	out_str_n(out, key, template, out->scratch.at, out->scratch.len);
 }
 
-void out_uint(struct out *out, const char *key, const char *template, uint64_t value)
+void any_uint(struct out *out, const char *key, const char *template, uint64_t value)
 {
 	char digits[DIGITS_MAX], *end = digits + DIGITS_MAX;
 
 	literal(out, key, template, digits_decimal(end, value), end);
+}
+
+void out_uint(struct out *out, const char *key, const char *template, uint64_t value)
+{
+	out_uint_inline(out, key, template, value);
 }
 
 void out_int(struct out *out, const char *key, const char *template, int64_t value)

@@ -1,5 +1,9 @@
 /* Finding what needs no escaping, which is nearly everything. */
-#include "out/backend.h"
+#include "out/quick.h"
+
+const bool quick_is_plain[256] = { [' ' ... '!'] = true,
+				   ['#' ... '['] = true,
+				   [']' ... '~'] = true };
 
 #define EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
 

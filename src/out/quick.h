@@ -1,0 +1,137 @@
+/*
+ * Short cuts for what large dumps consist of: a plain key or template around a number or a plain
+ * name. Each writes past the end of the buffer's content, and gives the new end; or gives NULL,
+ * and the back ends do the work. NULL is passed through, so that calls can be chained.
+ *
+ * A dump of millions of fields may call out_uint_inline() and out_str_inline(), so that the
+ * compiler prepares their keys and templates. The rest is for src/out.
+ */
+#pragma once
+
+#include "out/backend.h"
+
+/* The longest key, template or name; and room for a field that is made of such. */
+enum { QUICK_TEXT_MAX = 64, QUICK_ROOM = 4 * QUICK_TEXT_MAX };
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* True for what needs escaping in neither format. */
+extern const bool quick_is_plain[256];
+
+static inline char *quick_plain(char *to, const char *text)
+{
+	if (!to)
+		return NULL;
+#pragma GCC unroll 16
+	for (size_t i = 0; i < QUICK_TEXT_MAX; i++) {
+		const uint8_t c = text[i];
+
+		if (!quick_is_plain[c])
+			return c ? NULL : to + i;
+		to[i] = (char)c;
+	}
+	return NULL;
+}
+
+/* A literal key is trusted, as templates are. */
+ALWAYS_INLINE char *quick_word(char *to, const char *text)
+{
+	if (to && __builtin_constant_p(strlen(text)) && strlen(text) < QUICK_TEXT_MAX)
+		return mempcpy(to, text, strlen(text));
+	return quick_plain(to, text);
+}
+
+static inline char *quick_char(char *to, char c)
+{
+	if (to)
+		*to++ = c;
+	return to;
+}
+
+ALWAYS_INLINE char *quick_quoted(char *to, const char *text)
+{
+	return quick_char(quick_word(quick_char(to, '"'), text), '"');
+}
+
+static inline char *quick_uint(char *to, uint64_t value)
+{
+	if (!to || value > UINT32_MAX)
+		return NULL;
+
+	uint32_t rest = value;
+	char *end = to + 1 + (rest > 9) + (rest > 99) + (rest > 999) + (rest > 9999);
+
+	for (uint32_t high = rest / 100000; high; high /= 10)
+		end++;
+	for (char *at = end; at > to; rest /= 10)
+		*--at = (char)('0' + rest % 10);
+	return end;
+}
+
+/* What precedes a value in compact JSON, within a container. */
+ALWAYS_INLINE char *quick_key(struct out *out, const char *key)
+{
+	if (out->format != OUT_JSON || out->muted || !out->closers.len)
+		return NULL;
+
+	char *to = room(out->pending, QUICK_ROOM);
+	*to = ',';
+	to += out->after_value;
+	if (*vec_last(&out->closers) != '}')
+		return to;
+	return key ? quick_char(quick_quoted(to, key), ':') : NULL;
+}
+
+/* What precedes a value in either format. `rest` gets what follows it in text. */
+ALWAYS_INLINE char *quick_open(struct out *out, const char *key, const char *template,
+			       const char **rest)
+{
+	if (out->format != OUT_TEXT)
+		return quick_key(out, key);
+	if (!template)
+		return NULL;
+
+	const char *slot = strchr(template, '{');
+	if (!slot || slot[1] != '}' || slot - template > QUICK_TEXT_MAX)
+		return NULL;
+	*rest = slot + 2;
+	return mempcpy(room(out->pending, QUICK_ROOM), template, slot - template);
+}
+
+/* Keeps the field, if all went well. */
+ALWAYS_INLINE bool quick_close(struct out *out, char *to, const char *rest)
+{
+	if (*rest)
+		to = quick_plain(to, rest);
+	if (!to)
+		return false;
+	advance(out->pending, to);
+	out->after_value = out->format != OUT_TEXT;
+	flush_if_full(out);
+	return true;
+}
+
+/* out_uint() and out_str(), the long way. */
+void any_uint(struct out *out, const char *key, const char *template, uint64_t value);
+void any_str(struct out *out, const char *key, const char *template, const char *value);
+
+ALWAYS_INLINE void out_uint_inline(struct out *out, const char *key, const char *template,
+				   uint64_t value)
+{
+	const char *rest = "";
+	char *to = quick_uint(quick_open(out, key, template, &rest), value);
+
+	if (!quick_close(out, to, rest))
+		any_uint(out, key, template, value);
+}
+
+ALWAYS_INLINE void out_str_inline(struct out *out, const char *key, const char *template,
+				  const char *value)
+{
+	const char *rest = "";
+	char *to = value ? quick_open(out, key, template, &rest) : NULL;
+
+	to = out->format == OUT_TEXT ? quick_plain(to, value) : quick_quoted(to, value);
+	if (!quick_close(out, to, rest))
+		any_str(out, key, template, value);
+}

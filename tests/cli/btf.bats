@@ -1,0 +1,150 @@
+# btf dump, from files.
+
+load ../lib/common
+
+setup() {
+	TYPES=$(fixture types -fms-extensions -Wno-microsoft-anon-tag)
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+# words NUMBER...: each as four bytes, the lowest first.
+words() {
+	local n escapes
+	for n; do
+		printf -v escapes '\\x%02x' $((n & 255)) $((n >> 8 & 255)) $((n >> 16 & 255)) $((n >> 24))
+		printf %b "$escapes"
+	done
+}
+
+# raw_btf STRINGS WORD...: type [1] is `int`, and STRINGS start at offset 5.
+raw_btf() {
+	local size=$((4 * ($# + 3)))
+	words 0x1eb9f 24 0 $size $size $((5 + $(printf %b "$1" | wc -c))) 1 0x1000000 4 0x1000020 "${@:2}"
+	printf '\0int\0%b' "$1"
+}
+
+# refuses FILE PART...
+refuses() {
+	run --separate-stderr bpfinspect btf dump file "$1" format c
+	assert_error "$1" "${@:2}"
+	assert_equal "$output" ""
+}
+
+# compiles_alike FILE: the header compiles, with the sizes and offsets that the BTF has.
+compiles_alike() {
+	bpfinspect btf dump file "$1" format c >check.c
+	bpfinspect -j btf dump file "$1" | jq -r '
+		.types | map(select(.members or .values)) | group_by(.name)[] | select(length == 1)[0]
+		| select(.name != "(anon)" and .vlen > 0)
+		| "\(.kind | ascii_downcase | rtrimstr("64")) \(.name)" as $type
+		| "sizeof(\($type)) == \(.size)",
+		  (.members[]? | select(.name != "(anon)" and (.bitfield_size | not))
+		   | "__builtin_offsetof(\($type), \(.name)) == \(.bits_offset / 8)")
+		| "_Static_assert(\(.), \"\");"' >>check.c
+	grep -q _Static_assert check.c
+	"$CLANG" --target=bpf -Wall -Werror -fsyntax-only check.c
+}
+
+@test "raw text and JSON are bpftool's, in both byte orders and on a kernel" {
+	for file in "$(fixture flows)" "$(fixture flows --target=bpfeb)" "$(kernel_btf 6.12)"; do
+		cmp <(bpfinspect btf dump file "$file") <(bpftool btf dump file "$file")
+	done
+	file=$(fixture flows)
+	covers "$(bpfinspect -j btf dump file - <"$file")" "$(bpftool -j btf dump file "$file")"
+	cmp <(bpfinspect btf dump file "$(kernel_elf 6.1)") <(bpfinspect btf dump file "$(kernel_btf 6.1)")
+}
+
+@test "the header keeps every size and offset" {
+	compiles_alike "$TYPES"
+	compiles_alike "$(kernel_btf 6.12)"
+}
+
+@test "the header has declarators, tags and kfuncs as they were written" {
+	run bpfinspect btf dump file "$TYPES" format c
+	assert_contains "$output" 'struct holes (*rows)[2];'
+	assert_contains "$output" 'int (*const handlers[2])(struct tight *, ...);'
+	assert_contains "$output" 'int __attribute__((btf_type_tag("user"))) *tagged;'
+	assert_contains "$output" $'KFUNC_PROTOTYPES\nextern __bpf_fastcall int quick(struct holes *holes) __weak __ksym;'
+}
+
+@test "the header does not depend on ids, unless it is unsorted" {
+	other=$(fixture types -fms-extensions -Wno-microsoft-anon-tag -DREORDERED)
+	assert_equal "$(bpfinspect btf dump file "$other" format c)" "$(bpfinspect btf dump file "$TYPES" format c)"
+	assert_differs "$(bpfinspect btf dump file "$other" format c unsorted)" \
+		"$(bpfinspect btf dump file "$TYPES" format c unsorted)"
+}
+
+@test "type and root_id choose types, and C adds what they need" {
+	assert_json "$(bpfinspect -j btf dump file "$TYPES" type 'ti*' type tight)" '[.types[].name] | sort == ["tight", "tiny"]'
+	assert_json "$(bpfinspect -j btf dump file "$TYPES" root_id 3 root_id 1)" '[.types[].id] == [3, 1]'
+	run bpfinspect btf dump file "$TYPES" type callbacks_t type ALPHA format c
+	assert_equal "$(grep -E '^(struct|enum|typedef|extern)' <<<"$output" | xargs)" \
+		"struct holes { struct tight; typedef struct { enum {"
+	run --separate-stderr bpfinspect btf dump file "$TYPES" type hols
+	assert_error "no type matches 'hols'" holes
+	run --separate-stderr bpfinspect btf dump file "$TYPES" root_id 9999
+	assert_error "root_id 9999"
+}
+
+@test "layout shows offsets, bit-fields, holes and padding" {
+	assert_equal "$(bpfinspect btf dump file "$TYPES" type holes format layout | tr -s ' \n' ' ')" \
+		" OFFSET SIZE 24 struct holes { 0 1 char first; 1:0 int flag: 3; /* hole: 53 bits */ 8 8 long last; 16 1 char end; /* padding: 7 bytes */ }; "
+	assert_json "$(bpfinspect -j btf dump file "$TYPES" type holes format layout)" \
+		'.types[0] | .bits_padding == 56 and [.members[].bits_hole] == [0, 0, 53, 0]'
+}
+
+@test "names that are no identifiers are cleaned" {
+	raw_btf 'a;\n#error\0while\0' 5 0x4000001 4 15 1 0 >odd.btf
+	bpfinspect btf dump file odd.btf format c >odd.c
+	assert_matches "$(<odd.c)" '^struct a___error_[0-9a-f]{4} \{'
+	"$CLANG" --target=bpf -Werror -fsyntax-only odd.c
+}
+
+@test "an attribute tag is written as an attribute, or refused" {
+	types=(7 0x92000000 1 0 0x2000000 2 5 0x8000000 3)
+	raw_btf 'p\0address_space(1)\0' "${types[@]}" >arena.btf
+	assert_contains "$(bpfinspect btf dump file arena.btf format c)" 'typedef int __attribute__((address_space(1))) *p;'
+	assert_json "$(bpfinspect -j btf dump file arena.btf)" '.types[1].attribute'
+	raw_btf 'p\0a)) x; ((b\0' "${types[@]}" >code.btf
+	refuses code.btf "attribute tag is not supported"
+}
+
+@test "a layout section is passed over, and a 24-bit vlen is refused by name" {
+	{
+		words 0x1eb9f 32 0 16 24 5 16 8 1 0x1000000 4 0x1000020 0 4
+		printf '\0int\0'
+	} >layout.btf
+	assert_contains "$(bpfinspect btf dump file layout.btf)" "[1] INT 'int' size=4"
+	raw_btf '' 0 0x4010000 4 >long.btf
+	refuses long.btf "24-bit vlen"
+}
+
+@test "long chains of pointers, and what C cannot express, are refused" {
+	chain=()
+	for id in {1..150}; do chain+=(0 0x2000000 "$id"); done
+	raw_btf '' "${chain[@]}" >deep.btf
+	refuses deep.btf "limit of 100"
+	raw_btf 's\0' 5 0x4000002 4 5 1 0 1 1 0 >overlap.btf
+	refuses overlap.btf "members overlap"
+	raw_btf 's\0' 5 0x4000001 8 5 3 0 0 0x2000000 4 0 0x3000000 0 2 1 1 >own.btf
+	refuses own.btf "defined before itself"
+}
+
+@test "a module is read on top of -B, or of its own .BTF.base" {
+	raw_btf '' >base.btf
+	{
+		words 0x1eb9f 24 0 12 12 5 5 0x8000000 1
+		printf 'mine\0'
+	} >split.btf
+	assert_equal "$(bpfinspect -B base.btf btf dump file split.btf)" "[2] TYPEDEF 'mine' type_id=1"
+	objcopy -I binary -O elf32-big --rename-section .data=.BTF --add-section .BTF.base=base.btf split.btf module.ko
+	assert_contains "$(bpfinspect btf dump file module.ko format c)" "typedef int mine;"
+}
+
+@test "a file without BTF is named for what it is" {
+	gzip <"$TYPES" >types.gz
+	refuses types.gz "compressed with gzip"
+	refuses "$(fixture flows -g0)" "no .BTF section"
+	head -c 200 "$TYPES" >cut.o
+	refuses cut.o "cut short"
+}
