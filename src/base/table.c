@@ -5,14 +5,19 @@
 /* The name of every numbered entry; an entry without a name is free. */
 static const char numbered[] = "";
 
-/* SplitMix64's finaliser. */
+/* A step of SplitMix64. */
+static uint64_t mix(uint64_t bits)
+{
+	bits += 0x9e3779b97f4a7c15;
+	bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+	bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+	return bits ^ bits >> 31;
+}
+
+/* The seed is mixed on its own first: it may be as regular as the number, such as an address. */
 uint64_t hash_number(uint64_t seed, uint64_t number)
 {
-	uint64_t hash = (seed << 7 | seed >> 57) ^ (number + 0x9e3779b97f4a7c15);
-
-	hash = (hash ^ hash >> 30) * 0xbf58476d1ce4e5b9;
-	hash = (hash ^ hash >> 27) * 0x94d049bb133111eb;
-	return hash ^ hash >> 31;
+	return mix(mix(seed) ^ number);
 }
 
 /* FNV-1a, mixed once more so that the low bits are as good as the high ones. */
@@ -34,7 +39,7 @@ uint64_t hash_str(uint64_t seed, const char *text)
 /* The entry with this key, or the free one where it belongs. */
 static struct table_entry *probe(const struct table *table, uint64_t key, const char *name)
 {
-	for (size_t i = hash_number(0, key);; i++) {
+	for (size_t i = mix(key);; i++) {
 		struct table_entry *entry = &table->entries[i & (table->cap - 1)];
 
 		if (!entry->name || (entry->key == key && str_equal(entry->name, name)))

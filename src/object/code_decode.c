@@ -326,25 +326,45 @@ struct listing object_listing_from(const struct listing *all, const struct funct
 				   .level = all->level,
 				   .stable = all->stable };
 	struct table unvisited = TABLE(scratch);
+	VEC(const struct function *) pending = { 0 };
 
 	vec_each(function, &all->functions)
-		table_at(&unvisited, (uintptr_t)function->origin)->pointer =
-			function == root ? NULL : function;
-	vec_push(all->arena, &reached.functions, *root);
-	for (size_t i = 0; i < reached.functions.len; i++) {
-		const struct function caller = reached.functions.at[i];
+		table_at(&unvisited, (uintptr_t)function->origin)->pointer = function;
+	vec_push(scratch, &pending, root);
+	while (pending.len) {
+		const struct function *function = pending.at[--pending.len];
+		struct table_entry *visit = table_at(&unvisited, (uintptr_t)function->origin);
 
-		vec_each(insn, &caller.insns) {
-			const struct code_link *link = insn->ref ? insn->ref->origin : NULL;
-			struct table_entry *callee =
-				link ? table_find(&unvisited, (uintptr_t)link->symbol) : NULL;
+		if (!visit->pointer)
+			continue;
+		visit->pointer = NULL;
+		vec_push(all->arena, &reached.functions, *function);
+		for (size_t i = function->insns.len; i--;) {
+			const struct symbol *symbol = insn_symbol(&function->insns.at[i]);
+			const struct table_entry *callee =
+				symbol ? table_find(&unvisited, (uintptr_t)symbol) : NULL;
 
-			if (callee && callee->pointer) {
-				vec_push(all->arena, &reached.functions,
-					 *(struct function *)callee->pointer);
-				callee->pointer = NULL;
-			}
+			if (callee && callee->pointer)
+				vec_push(scratch, &pending, callee->pointer);
 		}
 	}
 	return reached;
+}
+
+struct symbol *insn_symbol(const struct insn *insn)
+{
+	const struct code_link *link = insn->ref ? insn->ref->origin : NULL;
+
+	return link ? link->symbol : NULL;
+}
+
+struct function *listing_function_of(const struct listing *listing, const struct symbol *symbol)
+{
+	vec_each(function, &listing->functions) {
+		const struct symbol *own = function->origin;
+
+		if (own->section == symbol->section && own->value == symbol->value)
+			return function;
+	}
+	return NULL;
 }
