@@ -47,6 +47,8 @@ static void emit_enumerator(struct out *out, const struct btf *btf, const struct
 	out_str_inline(out, "name", "\n\t'{}'", *item.name ? item.name : "(anon)");
 	if (btf_kflag(type))
 		out_int(out, "val", wide ? " val={}LL" : " val={}", (int64_t)item.value);
+	else if (!wide && item.value > INT32_MAX && out_is_json(out)) /* as bpftool has it */
+		out_uint(out, "val", NULL, sign_extend(item.value, 32));
 	else
 		out_uint_inline(out, "val", wide ? " val={}ULL" : " val={}", item.value);
 }

@@ -49,6 +49,8 @@ compiles_alike() {
 	for file in "$(fixture flows)" "$(fixture flows --target=bpfeb)" "$(kernel_btf 6.12)"; do
 		cmp <(bpfinspect btf dump file "$file") <(bpftool btf dump file "$file")
 	done
+	raw_btf '' 0 0x6000001 4 1 0x80000000 >top-bit.btf
+	cmp <(bpfinspect -j btf dump file top-bit.btf) <(bpftool -j btf dump file top-bit.btf)
 	file=$(fixture flows)
 	covers "$(bpfinspect -j btf dump file - <"$file")" "$(bpftool -j btf dump file "$file")"
 	cmp <(bpfinspect btf dump file "$(kernel_elf 6.1)") <(bpfinspect btf dump file "$(kernel_btf 6.1)")

@@ -15,8 +15,10 @@ as_bpftool() {
 
 @test "a BTF object is shown with its programs and maps" {
 	id=$(guest 'bpfinspect -j prog show name dispatch' | jq .btf_id)
-	as_bpftool "show id $id"
-	covers "$(guest "bpfinspect -j btf show id $id")" "$(guest "bpftool -j btf show id $id")"
+	theirs=$(guest "bpftool -j btf show id $id" | jq '(.prog_ids, .map_ids) |= sort')
+	covers "$(guest "bpfinspect -j btf show id $id")" "$theirs"
+	assert_equal "$(guest "bpfinspect btf show id $id")" "$(jq -r '"\(.id): name <anon>  size \(.size)B" +
+		"  prog_ids \(.prog_ids | join(","))  map_ids \(.map_ids | join(","))"' <<<"$theirs")"
 	assert_json "$(guest 'bpfinspect -j btf')" 'map(select(.kernel).name) | contains(["vmlinux", "dummy"])'
 }
 
