@@ -1,3 +1,4 @@
+# shellcheck disable=SC2016 # C allows $ in names.
 load ../lib/common
 load ../lib/skeleton
 
