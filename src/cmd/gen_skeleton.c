@@ -1,6 +1,6 @@
 /* gen skeleton, gen subskeleton */
 #include "cmd/command.h"
-#include "gen/skeleton.h"
+#include "gen/skeleton_light.h"
 
 struct skeleton_args {
 	const char *path;
@@ -35,6 +35,8 @@ static struct error *gen_skeleton(struct ctx *ctx, const void *args)
 	struct skeleton skeleton;
 
 	TRY(plan(ctx, args, &skeleton));
+	if (ctx->options.use_loader)
+		return light_skeleton_write(ctx, &skeleton);
 	return skeleton_write(&skeleton, ctx->out);
 }
 

@@ -1,0 +1,301 @@
+#include "gen/skeleton_light.h"
+
+#include "base/isolate.h"
+#include "gen/header.h"
+#include "gen/identifier.h"
+#include "object/light.h"
+
+static const char includes[] = "#include <errno.h>\n"
+			       "#include <string.h>\n"
+			       "#include <bpf/skel_internal.h>\n";
+static const struct method no_methods[] = { { 0 } };
+
+struct light_program {
+	const struct bpf_program *bpf;
+	const char *member;
+	const char *identifier; /* for making other names */
+};
+
+/* Variables that the host shares with the programs. */
+struct shared_data {
+	const struct skeleton_map *map;
+	struct bytes content;
+	bool read_only;
+};
+
+struct light {
+	struct ctx *ctx;
+	const struct skeleton *skeleton;
+	struct loader loader;
+	struct light_loader code;
+	VEC(struct light_program) programs; /* in the order of the loader's slots, then the rest */
+	VEC(struct shared_data) shared;
+	struct header *header;
+};
+
+static void list_programs(struct light *light, bool loaded)
+{
+	struct arena *arena = light->ctx->arena;
+	struct bpf_program *prog;
+
+	bpf_object__for_each_program(prog, light->loader.bpf) {
+		const char *identifier = identifier_clean(arena, bpf_program__name(prog));
+
+		if (bpf_program__autoload(prog) == loaded)
+			vec_push(arena, &light->programs,
+				 (struct light_program){
+					 prog, identifier_spelling(arena, identifier), identifier });
+	}
+}
+
+/* The loader program finds a map's slot by counting, so libbpf must see the maps that we see. */
+static struct error *list_shared_data(struct light *light)
+{
+	struct bpf_map *bpf = NULL;
+
+	if (light->code.map_count != light->skeleton->maps.len)
+		return error_hint(error_new("%s: libbpf %s finds %zu of its %zu maps",
+					    light->loader.path, libbpf_version_string(),
+					    light->code.map_count, light->skeleton->maps.len),
+				  "leave out -L");
+	vec_each(map, &light->skeleton->maps) {
+		struct shared_data shared = { .map = map };
+
+		bpf = bpf_object__next_map(light->loader.bpf, bpf);
+		if (!map->data || !(bpf_map__map_flags(bpf) & BPF_F_MMAPABLE))
+			continue;
+		shared.content.at = bpf_map__initial_value(bpf, &shared.content.len);
+		shared.read_only = bpf_map__map_flags(bpf) & BPF_F_RDONLY_PROG;
+		if (shared.content.at)
+			vec_push(light->ctx->arena, &light->shared, shared);
+	}
+	return NULL;
+}
+
+static void add_struct(const struct light *light)
+{
+	struct header *header = light->header;
+
+	header_add(header, "\tstruct bpf_loader_ctx ctx;\n");
+	header_maps(header, "struct bpf_map_desc ");
+	if (light->programs.len) {
+		header_add(header, "\tstruct {\n");
+		vec_each(program, &light->programs)
+			header_addf(header, "\t\tstruct bpf_prog_desc %s;\n", program->member);
+		header_add(header, "\t} progs;\n"
+				   "\tstruct {\n");
+		vec_each(program, &light->programs)
+			header_addf(header, "\t\tint %s_fd;\n", program->identifier);
+		header_add(header, "\t} links;\n");
+	}
+	header_data_sections(header);
+	header_end_struct(header, no_methods);
+}
+
+/* Adds an expression that attaches the program, or 0 where <bpf/skel_internal.h> has no way. */
+static void add_attach_call(struct header *header, const struct light_program *program)
+{
+	const enum bpf_prog_type type = bpf_program__type(program->bpf);
+	const char *target = strchr(bpf_program__section_name(program->bpf), '/');
+	const bool is_raw = type == BPF_PROG_TYPE_RAW_TRACEPOINT ||
+			    type == BPF_PROG_TYPE_RAW_TRACEPOINT_WRITABLE;
+	const bool has_btf_target = type == BPF_PROG_TYPE_TRACING || type == BPF_PROG_TYPE_LSM;
+	const char *fd =
+		str_format(header->text.arena, "skel->progs.%s.prog_fd", program->member);
+
+	if (!bpf_program__autoload(program->bpf) || !target || !(is_raw || has_btf_target) ||
+	    str_after(bpf_program__section_name(program->bpf), "lsm_cgroup/")) {
+		header_add(header, "0");
+	} else if (is_raw) {
+		header_add(header, "skel_raw_tracepoint_open(");
+		header_quote(header, target + 1);
+		header_addf(header, ", %s)", fd);
+	} else if (bpf_program__expected_attach_type(program->bpf) == BPF_TRACE_ITER) {
+		header_addf(header, "skel_link_create(%s, 0, BPF_TRACE_ITER)", fd);
+	} else {
+		header_addf(header, "skel_raw_tracepoint_open(NULL, %s)", fd);
+	}
+}
+
+static void add_attach(const struct light *light)
+{
+	struct header *header = light->header;
+
+	vec_each(program, &light->programs) {
+		header_addf(header, "\nstatic inline int $N__%s__attach($T *skel)\n{\n\tint fd = ",
+			    program->identifier);
+		add_attach_call(header, program);
+		header_addf(header,
+			    ";\n"
+			    "\n"
+			    "\tif (fd > 0)\n"
+			    "\t\tskel->links.%s_fd = fd;\n"
+			    "\treturn fd;\n"
+			    "}\n",
+			    program->identifier);
+	}
+	header_add(header, "\nstatic inline int $N__attach($T *skel)\n{\n\tint result = 0;\n\n");
+	vec_each(program, &light->programs)
+		header_addf(header, "\tif (result >= 0)\n\t\tresult = $N__%s__attach(skel);\n",
+			    program->identifier);
+	header_add(header, "\t(void)skel;\n\treturn result < 0 ? result : 0;\n}\n");
+}
+
+static void add_teardown(const struct light *light)
+{
+	struct header *header = light->header;
+
+	header_add(header, "\nstatic inline void $N__detach($T *skel)\n{\n\t(void)skel;\n");
+	vec_each(program, &light->programs)
+		header_addf(header, "\tskel_closenz(skel->links.%s_fd);\n\tskel->links.%s_fd = 0;\n",
+			    program->identifier, program->identifier);
+	header_add(header, "}\n"
+			   "\n"
+			   "static inline void $N__destroy($T *skel)\n"
+			   "{\n"
+			   "\tif (!skel)\n"
+			   "\t\treturn;\n"
+			   "\t$N__detach(skel);\n");
+	vec_each(program, &light->programs)
+		header_addf(header, "\tskel_closenz(skel->progs.%s.prog_fd);\n", program->member);
+	vec_each(shared, &light->shared)
+		header_addf(header,
+			    "\tif (skel->%s)\n"
+			    "\t\tskel_free_map_data(skel->%s, skel->maps.%s.initial_value, %zu);\n",
+			    shared->map->data, shared->map->data, shared->map->member,
+			    shared->content.len);
+	vec_each(map, &light->skeleton->maps)
+		header_addf(header, "\tskel_closenz(skel->maps.%s.map_fd);\n", map->member);
+	header_add(header, "\tskel_free(skel);\n}\n");
+}
+
+static void add_array(struct header *header, const char *name, struct bytes content)
+{
+	header_addf(header, "\tstatic const char %s[] __attribute__((aligned(8))) =", name);
+	header_embed(header, content);
+	header_add(header, ";\n");
+}
+
+static void add_open(const struct light *light)
+{
+	struct header *header = light->header;
+
+	header_add(header, "\nstatic inline $T *$N__open(void)\n{\n");
+	vec_each(shared, &light->shared)
+		add_array(header,
+			  str_format(light->ctx->arena, "initial_%s", shared->map->identifier),
+			  shared->content);
+	header_addf(header,
+		    "\t$T *skel = ($T *)skel_alloc(sizeof(*skel));\n"
+		    "\n"
+		    "\tif (!skel)\n"
+		    "\t\treturn NULL;\n"
+		    "\tskel->ctx.sz = sizeof(skel->ctx) + %zu * sizeof(struct bpf_map_desc) +\n"
+		    "\t\t%zu * sizeof(struct bpf_prog_desc);\n",
+		    light->code.map_count, light->programs.len);
+	vec_each(shared, &light->shared) {
+		const char *data = shared->map->data;
+
+		header_addf(header,
+			    "\tskel->%s = (__typeof__(skel->%s))skel_prep_map_data(initial_%s, %zu, %zu);\n"
+			    "\tif (!skel->%s) {\n"
+			    "\t\t$N__destroy(skel);\n"
+			    "\t\treturn NULL;\n"
+			    "\t}\n"
+			    "\tskel->maps.%s.initial_value = (unsigned long)skel->%s;\n",
+			    data, data, shared->map->identifier, shared->content.len,
+			    shared->content.len, data, shared->map->member, data);
+	}
+	header_add(header, "\treturn skel;\n}\n");
+}
+
+static void add_load(const struct light *light)
+{
+	struct header *header = light->header;
+
+	header_add(header, "\nstatic inline int $N__load($T *skel)\n{\n");
+	add_array(header, "data", light->code.data);
+	add_array(header, "insns", light->code.insns);
+	header_add(header, "\tstruct bpf_load_and_run_opts run;\n"
+			   "\tint error;\n"
+			   "\n"
+			   "\tmemset(&run, 0, sizeof(run));\n"
+			   "\trun.ctx = &skel->ctx;\n"
+			   "\trun.data = data;\n"
+			   "\trun.data_sz = sizeof(data) - 1;\n"
+			   "\trun.insns = insns;\n"
+			   "\trun.insns_sz = sizeof(insns) - 1;\n"
+			   "\terror = bpf_load_and_run(&run);\n"
+			   "\tif (error < 0)\n"
+			   "\t\treturn error;\n");
+	vec_each(shared, &light->shared) {
+		const struct skeleton_map *map = shared->map;
+
+		header_addf(header,
+			    "\tskel->%s = (__typeof__(skel->%s))skel_finalize_map_data(\n"
+			    "\t\t&skel->maps.%s.initial_value, %zu, %s, skel->maps.%s.map_fd);\n"
+			    "\tif (!skel->%s)\n"
+			    "\t\treturn -ENOMEM;\n",
+			    map->data, map->data, map->member, shared->content.len,
+			    shared->read_only ? "PROT_READ" : "PROT_READ | PROT_WRITE", map->member,
+			    map->data);
+	}
+	header_add(header, "\treturn 0;\n}\n");
+}
+
+static const char open_and_load[] = "\n"
+				    "static inline $T *$N__open_and_load(void)\n"
+				    "{\n"
+				    "\t$T *skel = $N__open();\n"
+				    "\tint error = skel ? $N__load(skel) : 0;\n"
+				    "\n"
+				    "\tif (!error)\n"
+				    "\t\treturn skel;\n"
+				    "\t$N__destroy(skel);\n"
+				    "\terrno = -error;\n"
+				    "\treturn NULL;\n"
+				    "}\n";
+
+static struct error *compose(void *argument, struct buf *text)
+{
+	struct light *light = argument;
+	const struct object *planned = light->skeleton->object;
+	struct out *out = out_to_buf(text, OUT_TEXT);
+	struct object object;
+
+	/* Opening spends an object, and the header still needs the one that it was planned from. */
+	TRY(object_from_bytes(light->ctx->arena, planned->path, planned->image, &object));
+	TRY(loader_open(light->ctx, &object, &light->loader));
+	TRY(light_generate(light->ctx, &light->loader, &light->code));
+	TRY(list_shared_data(light));
+	list_programs(light, true);
+	list_programs(light, false);
+
+	light->header = header_begin(light->skeleton, "SKEL", includes);
+	add_struct(light);
+	add_attach(light);
+	add_teardown(light);
+	add_open(light);
+	add_load(light);
+	header_add(light->header, open_and_load);
+	TRY(header_finish(light->header, no_methods, out));
+	return out_finish(out);
+}
+
+struct error *light_skeleton_write(struct ctx *ctx, const struct skeleton *skeleton)
+{
+	const struct object *object = skeleton->object;
+	struct buf text = BUF(ctx->arena);
+	const struct isolated job = {
+		.name = str_format(ctx->arena, "libbpf's loader generator, at work on %s,",
+				   object->path),
+		.input_size = object->image.len,
+		.work = compose,
+		.argument = &(struct light){ .ctx = ctx, .skeleton = skeleton },
+	};
+
+	TRY(skeleton_check_linked(skeleton));
+	TRY(run_isolated(&job, &text));
+	out_raw(ctx->out, text.at, text.len);
+	return NULL;
+}
