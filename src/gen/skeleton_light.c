@@ -5,8 +5,10 @@
 #include "gen/identifier.h"
 #include "object/light.h"
 
+/* The helpers of <bpf/skel_internal.h> for map data change their parameters, so we use mmap(). */
 static const char includes[] = "#include <errno.h>\n"
 			       "#include <string.h>\n"
+			       "#include <sys/mman.h>\n"
 			       "#include <bpf/skel_internal.h>\n";
 static const struct method no_methods[] = { { 0 } };
 
@@ -43,8 +45,9 @@ static void list_programs(struct light *light, bool loaded)
 
 		if (bpf_program__autoload(prog) == loaded)
 			vec_push(arena, &light->programs,
-				 (struct light_program){
-					 prog, identifier_spelling(arena, identifier), identifier });
+				 (struct light_program){ prog,
+							 identifier_spelling(arena, identifier),
+							 identifier });
 	}
 }
 
@@ -100,8 +103,7 @@ static void add_attach_call(struct header *header, const struct light_program *p
 	const bool is_raw = type == BPF_PROG_TYPE_RAW_TRACEPOINT ||
 			    type == BPF_PROG_TYPE_RAW_TRACEPOINT_WRITABLE;
 	const bool has_btf_target = type == BPF_PROG_TYPE_TRACING || type == BPF_PROG_TYPE_LSM;
-	const char *fd =
-		str_format(header->text.arena, "skel->progs.%s.prog_fd", program->member);
+	const char *fd = str_format(header->text.arena, "skel->progs.%s.prog_fd", program->member);
 
 	if (!bpf_program__autoload(program->bpf) || !target || !(is_raw || has_btf_target) ||
 	    str_after(bpf_program__section_name(program->bpf), "lsm_cgroup/")) {
@@ -147,7 +149,8 @@ static void add_teardown(const struct light *light)
 
 	header_add(header, "\nstatic inline void $N__detach($T *skel)\n{\n\t(void)skel;\n");
 	vec_each(program, &light->programs)
-		header_addf(header, "\tskel_closenz(skel->links.%s_fd);\n\tskel->links.%s_fd = 0;\n",
+		header_addf(header,
+			    "\tskel_closenz(skel->links.%s_fd);\n\tskel->links.%s_fd = 0;\n",
 			    program->identifier, program->identifier);
 	header_add(header, "}\n"
 			   "\n"
@@ -159,11 +162,8 @@ static void add_teardown(const struct light *light)
 	vec_each(program, &light->programs)
 		header_addf(header, "\tskel_closenz(skel->progs.%s.prog_fd);\n", program->member);
 	vec_each(shared, &light->shared)
-		header_addf(header,
-			    "\tif (skel->%s)\n"
-			    "\t\tskel_free_map_data(skel->%s, skel->maps.%s.initial_value, %zu);\n",
-			    shared->map->data, shared->map->data, shared->map->member,
-			    shared->content.len);
+		header_addf(header, "\tif (skel->%s)\n\t\tmunmap((void *)skel->%s, %zu);\n",
+			    shared->map->data, shared->map->data, shared->content.len);
 	vec_each(map, &light->skeleton->maps)
 		header_addf(header, "\tskel_closenz(skel->maps.%s.map_fd);\n", map->member);
 	header_add(header, "\tskel_free(skel);\n}\n");
@@ -185,6 +185,8 @@ static void add_open(const struct light *light)
 		add_array(header,
 			  str_format(light->ctx->arena, "initial_%s", shared->map->identifier),
 			  shared->content);
+	if (light->shared.len)
+		header_add(header, "\tvoid *memory;\n");
 	header_addf(header,
 		    "\t$T *skel = ($T *)skel_alloc(sizeof(*skel));\n"
 		    "\n"
@@ -196,15 +198,17 @@ static void add_open(const struct light *light)
 	vec_each(shared, &light->shared) {
 		const char *data = shared->map->data;
 
-		header_addf(header,
-			    "\tskel->%s = (__typeof__(skel->%s))skel_prep_map_data(initial_%s, %zu, %zu);\n"
-			    "\tif (!skel->%s) {\n"
-			    "\t\t$N__destroy(skel);\n"
-			    "\t\treturn NULL;\n"
-			    "\t}\n"
-			    "\tskel->maps.%s.initial_value = (unsigned long)skel->%s;\n",
-			    data, data, shared->map->identifier, shared->content.len,
-			    shared->content.len, data, shared->map->member, data);
+		header_addf(
+			header,
+			"\tmemory = mmap(NULL, %zu, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);\n"
+			"\tif (memory == MAP_FAILED) {\n"
+			"\t\t$N__destroy(skel);\n"
+			"\t\treturn NULL;\n"
+			"\t}\n"
+			"\tskel->%s = (__typeof__(skel->%s))memcpy(memory, initial_%s, %zu);\n"
+			"\tskel->maps.%s.initial_value = (unsigned long)memory;\n",
+			shared->content.len, data, data, shared->map->identifier,
+			shared->content.len, shared->map->member);
 	}
 	header_add(header, "\treturn skel;\n}\n");
 }
@@ -228,18 +232,14 @@ static void add_load(const struct light *light)
 			   "\terror = bpf_load_and_run(&run);\n"
 			   "\tif (error < 0)\n"
 			   "\t\treturn error;\n");
-	vec_each(shared, &light->shared) {
-		const struct skeleton_map *map = shared->map;
-
+	vec_each(shared, &light->shared)
 		header_addf(header,
-			    "\tskel->%s = (__typeof__(skel->%s))skel_finalize_map_data(\n"
-			    "\t\t&skel->maps.%s.initial_value, %zu, %s, skel->maps.%s.map_fd);\n"
-			    "\tif (!skel->%s)\n"
-			    "\t\treturn -ENOMEM;\n",
-			    map->data, map->data, map->member, shared->content.len,
-			    shared->read_only ? "PROT_READ" : "PROT_READ | PROT_WRITE", map->member,
-			    map->data);
-	}
+			    "\tif (mmap((void *)skel->%s, %zu, %s, MAP_SHARED | MAP_FIXED,\n"
+			    "\t\t skel->maps.%s.map_fd, 0) == MAP_FAILED)\n"
+			    "\t\treturn -errno;\n",
+			    shared->map->data, shared->content.len,
+			    shared->read_only ? "PROT_READ" : "PROT_READ | PROT_WRITE",
+			    shared->map->member);
 	header_add(header, "\treturn 0;\n}\n");
 }
 

@@ -79,13 +79,15 @@ whole a b'
 }
 
 @test "a light skeleton needs no privilege, and compiles as C and C++" {
-	without_privilege "$BPFINSPECT" -L gen skeleton "$(fixture flows)" >flows.h
-	echo 'int main(void) { return flows__open_and_load()->links.dispatch_fd; }' >main.c
-	gcc -Wall -Wextra -Werror -include flows.h main.c -o main
-	g++ -Wall -Wextra -Werror -include flows.h -x c++ main.c -o main
+	without_privilege "$BPFINSPECT" -L gen skeleton "$(fixture calls)" >calls.h
+	echo 'int main(void) { return calls__open_and_load()->links.caller_fd; }' >main.c
+	gcc -Wall -Wextra -Werror -include calls.h main.c -o main
+	g++ -Wall -Wextra -Werror -include calls.h -x c++ main.c -o main
 }
 
-@test "a light skeleton of a part is refused" {
+@test "a light skeleton of a part, or with a pinned map, is refused" {
+	cp "$(fixture flows)" flows.o
+	refuses '-L skeleton flows.o' 'cannot pin map' 'leave out -L'
 	refuses '-L skeleton second.o' "'counter' is used but not defined"
 	assert_equal "$output" ''
 }

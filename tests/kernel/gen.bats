@@ -12,7 +12,7 @@ setup_file() {
 	cp "$app"/{app,app-light,app.o} "$GUEST_FILES"
 	cp "$app/app.btf" "$GUEST_FILES/other.btf"
 	bpfinspect gen min_core_btf "$(kernel_btf "$GUEST_KERNEL")" "$GUEST_FILES/own.btf" "$app/app.o"
-	cp "$(fixture faults)" "$GUEST_FILES"
+	cp "$(fixture faults -DTWO_REJECTED)" "$GUEST_FILES"
 	guest_start
 }
 
