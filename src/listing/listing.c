@@ -78,6 +78,15 @@ void function_adopt_native(struct listing *listing, struct function *function, c
 			aim(function, insn, insn->native->value - function->address);
 }
 
+size_t function_slots(const struct function *function)
+{
+	size_t slots = function->insns.len;
+
+	vec_each(insn, &function->insns)
+		slots += bpf_op_is_wide(&insn->bpf);
+	return slots;
+}
+
 void function_compact(struct function *function)
 {
 	AUTO(arena_free) struct arena *scratch = arena_new();

@@ -81,6 +81,8 @@ void function_adopt_native(struct listing *listing, struct function *function, c
 
 /* The instruction that holds the byte at `offset`, or NULL. */
 struct insn *function_insn_at(const struct function *function, uint64_t offset);
+/* Of BPF code: its length as the kernel counts it, where a 64-bit load is two. */
+size_t function_slots(const struct function *function);
 /* Drops the instructions whose size was set to 0. Jumps to one go to the next that stays. */
 void function_compact(struct function *function);
 

@@ -143,3 +143,18 @@ struct error *btf_from_file(struct ctx *ctx, const char *path, const struct btf 
 			 contents.name);
 	return error;
 }
+
+struct error *btf_of_target(struct ctx *ctx, const struct btf **btf)
+{
+	const struct options *options = &ctx->options;
+
+	if (options->target_btfs.len > 1)
+		return error_new("this command takes only one --btf");
+	if (options->target_btfs.len || options->vmlinux)
+		return btf_from_file(
+			ctx, options->target_btfs.len ? *options->target_btfs.at : options->vmlinux,
+			btf);
+
+	struct error *error = btf_from_file(ctx, "/sys/kernel/btf/vmlinux", btf);
+	return error ? error_hint(error, "give the kernel's types with --btf FILE") : NULL;
+}

@@ -11,3 +11,5 @@
  * of pointers is set. Errors name `path`.
  */
 MUST_CHECK struct error *btf_from_file(struct ctx *ctx, const char *path, const struct btf **btf);
+/* The target kernel's types: those of --btf, or else of --vmlinux, or else the running kernel's. */
+MUST_CHECK struct error *btf_of_target(struct ctx *ctx, const struct btf **btf);

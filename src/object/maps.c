@@ -151,6 +151,7 @@ static void find_struct_ops(struct object *object)
 
 		map->symbol = *symbol;
 		map->type = BPF_MAP_TYPE_STRUCT_OPS;
+		map->optional = *map->symbol->section->name == '?';
 		map->flags = str_ends_with(map->symbol->section->name, ".link") ? FLAG_LINK : 0;
 		map->value_type_id = definition_type(object, map);
 		if (!map->fault &&

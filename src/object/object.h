@@ -64,6 +64,7 @@ struct map_def {
 	uint32_t type, key_size, value_size, max_entries, flags, numa_node, pinning;
 	uint64_t extra;
 	uint32_t key_type_id, value_type_id; /* 0 if unknown; a DATASEC for globals */
+	bool optional; /* made only on request */
 	struct map_def *inner;
 	struct bytes legacy_rest; /* of a legacy definition, after its first five words */
 	/* If the definition is wrong: what is wrong, and how to write it. The rest is incomplete.
@@ -119,6 +120,10 @@ uint32_t object_declaration(const struct object *object, unsigned int kind, cons
 struct code_section *object_code_of(const struct object *object, const struct section *section);
 struct global_section *object_globals_of(const struct object *object,
 					 const struct section *section);
+/* The value that a variable starts out with, as text. */
+const char *global_value(const struct object *object, const struct global_section *globals,
+			 struct variable *variable);
+const char *extern_kind_name(enum extern_kind kind);
 /* The error for the first map whose definition is wrong. */
 MUST_CHECK struct error *object_check_maps(const struct object *object);
 
