@@ -26,6 +26,7 @@
 	/* struct_ops, iter */ \
 	ROW(version) \
 	/* Beyond bpftool */ \
+	ROW(obj_show) \
 	ROW(obj_dump) \
 	ROW(obj_rewrite)
 /* clang-format on */

@@ -1,5 +1,5 @@
 /* gen skeleton, gen subskeleton */
-#include "cmd/command.h"
+#include "cmd/road.h"
 #include "gen/skeleton_light.h"
 
 struct skeleton_args {
@@ -14,7 +14,7 @@ static struct error *read_object(struct ctx *ctx, const struct skeleton_args *ar
 {
 	struct bytes image;
 
-	TRY(object_from_file(ctx->arena, args->path, object));
+	TRY(road_open(ctx, args->path, FOR_LOADING, object));
 	if (!args->reproducible)
 		return NULL;
 	TRY(object_encode(object, KEEP_NO_PATHS, &image));
@@ -51,8 +51,8 @@ static struct error *gen_subskeleton(struct ctx *ctx, const void *args)
 }
 
 #define AT(field) offsetof(struct skeleton_args, field)
-#define COMMON_PARAMS                                    \
-	PARAM("FILE", arg_path, AT(path), "the object"), \
+#define COMMON_PARAMS                                      \
+	PARAM("FILE", arg_object, AT(path), "the object"), \
 		PARAM("name NAME", arg_string, AT(name), "of the struct; by default, the file's")
 
 const struct command cmd_gen_skeleton = {

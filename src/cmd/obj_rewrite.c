@@ -1,10 +1,23 @@
 /* obj rewrite */
 #include "base/file.h"
 #include "cmd/road.h"
+#include "object/sections.h"
 
 struct rewrite_args {
 	const char *in, *out;
 };
+
+/* No error, since a loader of the user's own may know these sections. */
+static void warn_of_unknown_sections(struct ctx *ctx, const struct object *object)
+{
+	vec_each(program, &object->programs) {
+		if (section_rule_of(program->symbol->section->name, NULL))
+			continue;
+		AUTO(error_free) struct error *error = section_unknown(object, program);
+
+		out_warn(ctx->log, "%s: %s; %s", object->path, error->message, error->hint);
+	}
+}
 
 static struct error *rewrite_object(struct ctx *ctx, const void *arguments)
 {
@@ -15,6 +28,7 @@ static struct error *rewrite_object(struct ctx *ctx, const void *arguments)
 		return error_hint(error_new("an object is not for a terminal"),
 				  "redirect the output");
 	TRY(road_open(ctx, args->in, FOR_LOADING, &object));
+	warn_of_unknown_sections(ctx, &object);
 	TRY(file_write(args->out, object.image));
 	if (!str_equal(args->out, "-"))
 		out_null(ctx->out, NULL, NULL);

@@ -3,6 +3,7 @@
 
 #include "base/nearest.h"
 #include "base/privilege.h"
+#include "cmd/map_reuse.h"
 #include "cmd/road.h"
 #include "cmd/select.h"
 #include "kernel/names.h"
@@ -194,6 +195,7 @@ static struct error *replace_map(struct load *load, const struct replacement *re
 	if (find_reuse(load, map))
 		return error_new("map '%s' is replaced twice", name);
 	TRY(select_one(load->ctx, HANDLE_MAP, &replacement->map, &fd), "replacing map '%s'", name);
+	TRY(check_map_reuse(load->ctx, &load->loader, map, fd), "replacing map '%s'", name);
 	vec_push(load->ctx->arena, &load->reuses, (struct reuse){ map, fd, name });
 	return NULL;
 }
@@ -221,6 +223,22 @@ static void take_over_pins(struct load *load)
 	}
 }
 
+static struct error *check_pinned_maps(const struct load *load)
+{
+	const struct bpf_map *map;
+
+	bpf_object__for_each_map(map, load->loader.bpf) {
+		const struct selector pin = { .by = SELECT_PINNED, .text = bpf_map__pin_path(map) };
+		int fd = -1;
+
+		if (pin.text)
+			TRY(select_one(load->ctx, HANDLE_MAP, &pin, &fd) ?:
+				    check_map_reuse(load->ctx, &load->loader, map, fd),
+			    "cannot reuse %s for map '%s'", pin.text, bpf_map__name(map));
+	}
+	return NULL;
+}
+
 static struct error *open_and_load(struct load *load)
 {
 	struct ctx *ctx = load->ctx;
@@ -231,6 +249,7 @@ static struct error *open_and_load(struct load *load)
 	vec_each(replacement, &load->args->replacements)
 		TRY(replace_map(load, replacement));
 	take_over_pins(load);
+	TRY(check_pinned_maps(load));
 	vec_each(reuse, &load->reuses) {
 		const int code = bpf_map__reuse_fd(reuse->map, reuse->fd);
 

@@ -5,7 +5,9 @@
 #include "base/nearest.h"
 #include "object/code.h"
 #include "object/legacy.h"
+#include "object/sections.h"
 #include "object/set.h"
+#include "probe/inject.h"
 
 struct road {
 	struct ctx *ctx;
@@ -82,6 +84,26 @@ static struct error *apply_options(struct road *road)
 	return NULL;
 }
 
+static bool is_perf_form(struct arena *arena, const char *section)
+{
+	return section_is_probe(section) || section_as_tracepoint(arena, section);
+}
+
+static struct error *place_probes(struct road *road)
+{
+	struct arena *arena = road->ctx->arena;
+
+	vec_each(code, &road->object->code)
+		if (is_perf_form(arena, code->section->name))
+			listing_of(road);
+	vec_each(function, &road->listing.functions) {
+		road->code_changed |= is_perf_form(arena, function->section);
+		function->section =
+			section_as_tracepoint(arena, function->section) ?: function->section;
+	}
+	return probes_inject(road->ctx, road->object, &road->listing);
+}
+
 static struct error *make_ordinary(struct road *road)
 {
 	if (object_has_legacy_maps(road->object) || object_has_odd_addends(road->object)) {
@@ -90,7 +112,7 @@ static struct error *make_ordinary(struct road *road)
 	}
 	if (object_has_legacy_maps(road->object))
 		TRY(object_convert_legacy_maps(road->ctx, road->object));
-	return NULL;
+	return place_probes(road);
 }
 
 static struct error *rewrite(struct road *road, enum purpose purpose)

@@ -1,15 +1,13 @@
 #include "object/load.h"
 
+#include "base/file.h"
 #include "base/nearest.h"
-#include "base/privilege.h"
-#include "base/str.h"
+#include "object/btf_file.h"
+#include "object/compat.h"
+#include "object/explain.h"
+#include "object/sections.h"
 #include "out/libbpf_log.h"
 
-/* How libbpf frames the verifier's log: "prog 'NAME': -- BEGIN ...". */
-#define LOG_BEGIN "': -- BEGIN PROG LOAD LOG --\n"
-#define LOG_END "-- END PROG LOAD LOG --"
-
-enum { LOG_LINES_SHOWN = 12 };
 /* The verifier's steps, its states and its statistics. */
 enum { LOG_LEVEL_ALL = 1 | 2 | 4 };
 
@@ -18,29 +16,53 @@ static void close_object(void *bpf)
 	bpf_object__close(bpf);
 }
 
-struct error *loader_open(struct ctx *ctx, const struct object *rewritten, struct loader *loader)
+/* With --btf, CO-RE takes its types from there. libbpf wants a path, and gets one to checked bytes.
+ */
+static struct error *custom_btf_path(struct ctx *ctx, const char **path)
 {
-	const char *path = rewritten->path;
-	struct object *object = &loader->object;
-	struct bytes image;
+	const struct btf *btf = NULL;
+	uint32_t size = 0;
 
-	*loader = (struct loader){ .path = path, .object = *rewritten };
-	TRY(object_encode(object, KEEP_NO_DWARF, &image));
+	if (!ctx->options.target_btfs.len)
+		return NULL;
+	TRY(btf_of_target(ctx, &btf));
 
-	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = object_name(object),
-		    .relaxed_maps = ctx->options.map_compat,
+	const uint8_t *raw = btf__raw_data(btf, &size);
+	return file_in_memory(ctx->arena, (struct bytes){ raw, size }, path);
+}
+
+struct error *loader_reopen(struct ctx *ctx, const struct loader *model, struct bytes image,
+			    struct loader *loader)
+{
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = object_name(&model->object),
+		    .btf_custom_path = model->custom_btf,
 		    .kernel_log_level = ctx->options.debug ? LOG_LEVEL_ALL : 0);
-	libbpf_log_take(ctx->arena);
-	loader->bpf = bpf_object__open_mem(image.at, image.len, &options);
-	if (!loader->bpf) {
-		const int code = errno;
 
-		return error_hint(libbpf_error(code, str_format(ctx->arena, "opening %s", path)),
-				  "-d shows all that libbpf %s has to say",
-				  libbpf_version_string());
+	*loader = *model;
+	libbpf_log_take(ctx->arena);
+	loader->bpf = bpf_object__open_mem(arena_copy(ctx->arena, image.at, image.len), image.len,
+					   &options);
+	if (!loader->bpf) {
+		struct error *error = libbpf_error(errno, "libbpf cannot open it");
+
+		return error_context(error_hint(error, "%s",
+						compat_shortfall(&loader->object) ?:
+							"-d shows all that libbpf has to say"),
+				     "%s", loader->path);
 	}
 	arena_defer(ctx->arena, close_object, loader->bpf);
+	compat_finish(&loader->object, loader->bpf);
 	return NULL;
+}
+
+struct error *loader_open(struct ctx *ctx, const struct object *rewritten, struct loader *loader)
+{
+	struct loader model = { .path = rewritten->path, .object = *rewritten };
+
+	TRY(compat_prepare(&model.object), "%s", model.path);
+	TRY(object_encode(&model.object, KEEP_NO_DWARF, &model.image));
+	TRY(custom_btf_path(ctx, &model.custom_btf));
+	return loader_reopen(ctx, &model, model.image, loader);
 }
 
 static struct error *no_such(const struct loader *loader, const char *noun, const char *name,
@@ -110,95 +132,15 @@ void loader_load_only(const struct loader *loader, struct bpf_program *prog)
 	load_initial_slots(loader);
 }
 
-static void describe_log(struct out *out, const void *details)
-{
-	const struct strings *lines = details;
-
-	out_list(out, "log");
-	for (size_t i = lines->len - MIN(lines->len, LOG_LINES_SHOWN); i < lines->len; i++)
-		out_str(out, NULL, "  {}\n", lines->at[i]);
-	out_end(out);
-}
-
-static struct error *with_log(struct arena *arena, struct error *error, int code,
-			      const struct strings *lines)
-{
-	error->code = code;
-	error->describe = describe_log;
-	error->details = CLONE(arena, lines);
-	return error;
-}
-
-/* The verifier gives its reason last, but for its statistics. */
-static const char *verifier_reason(const struct strings *log)
-{
-	static const char *const statistics[] = { "processed ", "verification time ",
-						  "stack depth " };
-
-	for (size_t i = log->len; i--;) {
-		bool is_statistic = false;
-
-		array_each(start, statistics)
-			is_statistic = is_statistic || str_after(log->at[i], *start);
-		if (!is_statistic)
-			return log->at[i];
-	}
-	return NULL;
-}
-
-/* NULL unless libbpf's warnings hold a verifier's log with a reason in it. */
-static struct error *rejection(struct arena *arena, int code, const char *warnings)
-{
-	const char *begin = strstr(warnings, LOG_BEGIN), *name = begin;
-	const char *end = begin ? strstr(begin, LOG_END) : NULL;
-
-	if (!end)
-		return NULL;
-	while (name > warnings && name[-1] != '\'')
-		name--;
-
-	const char *text = begin + strlen(LOG_BEGIN);
-	const struct strings log = str_split(arena, str_copy_n(arena, text, end - text), "\n");
-	const char *reason = verifier_reason(&log);
-	if (!reason)
-		return NULL;
-
-	struct error *error = error_new("the verifier rejected program '%.*s': %s",
-					(int)(begin - name), name, reason);
-	return error_hint(with_log(arena, error, code, &log), "-d shows the whole log%s",
-			  is_privileged() ? "" : "; the verifier allows more to root");
-}
-
-static struct error *load_failure(struct arena *arena, int code)
-{
-	const char *warnings = libbpf_log_take(arena);
-
-	TRY(rejection(arena, code, warnings));
-	if (code == EPERM && !is_privileged())
-		return error_privilege(error_sys(code, "no privilege to load BPF programs"));
-
-	struct strings lines = str_split(arena, warnings, "\n");
-	struct error *error = lines.len ? error_new("%s", lines.at[0]) : error_sys(code, "libbpf");
-	if (lines.len) {
-		lines.at++;
-		lines.len--;
-	}
-	return error_privilege(error_hint(with_log(arena, error, code, &lines),
-					  "-d shows all that libbpf and the kernel have to say"));
-}
-
 static struct error *check_types(const struct loader *loader)
 {
-	struct bpf_program *prog;
+	vec_each(program, &loader->object.programs) {
+		const struct bpf_program *prog =
+			bpf_object__find_program_by_name(loader->bpf, program->name);
 
-	bpf_object__for_each_program(prog, loader->bpf) {
-		if (bpf_program__autoload(prog) && bpf_program__type(prog) == BPF_PROG_TYPE_UNSPEC)
-			return error_hint(
-				error_new(
-					"libbpf %s knows no program type for section '%s' of program '%s'",
-					libbpf_version_string(), bpf_program__section_name(prog),
-					bpf_program__name(prog)),
-				"rename the section, or give 'prog load' a 'type TYPE'");
+		if (prog && bpf_program__autoload(prog) &&
+		    bpf_program__type(prog) == BPF_PROG_TYPE_UNSPEC)
+			return section_unknown(&loader->object, program);
 	}
 	return NULL;
 }
@@ -210,6 +152,7 @@ struct error *loader_load(struct ctx *ctx, const struct loader *loader)
 
 	const int code = -bpf_object__load(loader->bpf);
 	if (code)
-		return error_context(load_failure(ctx->arena, code), "loading %s", loader->path);
+		return error_context(explain_failure(ctx, loader, code), "loading %s",
+				     loader->path);
 	return NULL;
 }

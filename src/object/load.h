@@ -10,12 +10,19 @@
 struct loader {
 	const char *path;
 	struct object object;
+	struct bytes image; /* what libbpf is given */
+	const char *custom_btf;
 	struct bpf_object *bpf;
+	bool has_failed; /* to load as a whole */
 };
 
 /* Takes over the object, which has come down the road. */
 MUST_CHECK struct error *loader_open(struct ctx *ctx, const struct object *rewritten,
 				     struct loader *loader);
+
+/* Opens `image` as `model` was opened, for another try. */
+MUST_CHECK struct error *loader_reopen(struct ctx *ctx, const struct loader *model,
+				       struct bytes image, struct loader *loader);
 
 /* An unknown name is an error that suggests the nearest. */
 MUST_CHECK struct error *loader_find_prog(const struct loader *loader, const char *name,

@@ -1,0 +1,8 @@
+/* Whether a map in the kernel can stand in for one that an object defines. */
+#pragma once
+
+#include "object/load.h"
+
+/* libbpf compares only sizes, and would reuse a value whose fields have changed places. */
+MUST_CHECK struct error *check_map_reuse(struct ctx *ctx, const struct loader *loader,
+					 const struct bpf_map *map, int fd);

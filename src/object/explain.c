@@ -1,0 +1,67 @@
+#include "object/explain.h"
+
+#include "base/privilege.h"
+#include "object/compat.h"
+#include "object/trial.h"
+#include "out/libbpf_log.h"
+
+static void describe(struct out *out, const void *details)
+{
+	const struct problems *problems = details;
+
+	out_list(out, "problems");
+	vec_each(problem, problems)
+		problem_emit(out, problem);
+	out_end(out);
+}
+
+static struct error *summarise(struct arena *arena, const struct problems *problems)
+{
+	enum { NAMED_MAX = 3 };
+	struct buf text = BUF(arena);
+	bool has_log = false;
+
+	vec_each(problem, problems) {
+		if (problem - problems->at < NAMED_MAX)
+			buf_format(&text, "%s%s '%s'", text.len ? ", " : "",
+				   problem->map ? "map" : "program",
+				   problem->map ?: problem->program);
+		has_log |= problem->steps.len > 0;
+	}
+	if (problems->len > NAMED_MAX)
+		buf_format(&text, " and %zu more", problems->len - NAMED_MAX);
+
+	struct error *error = error_new("%s cannot be loaded", buf_text(&text));
+	error->describe = describe;
+	error->details = CLONE(arena, problems);
+	if (!has_log)
+		return error;
+	return error_hint(error, "-d shows the verifier's whole log%s",
+			  is_privileged() ? "" : "; it allows more to root");
+}
+
+struct error *explain_failure(struct ctx *ctx, const struct loader *loader, int code)
+{
+	struct trials trials = { 0 };
+	struct loader model = *loader;
+
+	if (code == EPERM && !is_privileged())
+		return error_privilege(error_sys(code, "no privilege to load BPF programs"));
+
+	struct error *as_a_whole = libbpf_error(code, "libbpf");
+	model.has_failed = true;
+	if (failed(trials_run(ctx, &model, &(struct trial_options){ 0 }, &trials)))
+		return as_a_whole;
+
+	struct problems problems = trials.maps;
+	vec_each(trial, &trials.programs)
+		if (!trial->loaded)
+			vec_push(ctx->arena, &problems, trial->problem);
+	if (!problems.len)
+		return error_privilege(error_hint(
+			as_a_whole, "%s",
+			compat_shortfall(&loader->object) ?:
+				"each program loads on its own; -d shows all that libbpf has to say"));
+	error_free(as_a_whole);
+	return summarise(ctx->arena, &problems);
+}

@@ -1,0 +1,17 @@
+/* What a program needs from a kernel's BTF, and whether it is there. */
+#pragma once
+
+#include "btf/core_match.h"
+#include "object/code.h"
+#include "object/problem.h"
+
+/* Each fills in the problem's reason and hint, and returns true, if the kernel lacks it. */
+
+bool lacks_attach_target(struct arena *arena, const struct btf *kernel, const char *section,
+			 struct problem *problem);
+bool lacks_core_access(struct arena *arena, struct core_matcher *matcher, const struct insn *insn,
+		       struct problem *problem);
+
+/* "did you mean ...?" for a function or variable that the kernel lacks, or NULL. */
+const char *suggest_kernel_name(struct arena *arena, const struct btf *kernel, unsigned int kind,
+				const char *name);

@@ -1,0 +1,167 @@
+#include "object/trial.h"
+
+#include "base/interrupt.h"
+#include "base/privilege.h"
+#include "object/blame.h"
+#include "out/libbpf_log.h"
+
+enum { LOG_STATISTICS = 4, STATISTICS_SIZE = 64 << 10 };
+
+/* One load, with all that it made. */
+struct attempt {
+	struct ctx ctx;
+	struct loader loader;
+	const char *warnings;
+	int code;
+};
+
+struct court {
+	struct ctx *ctx;
+	const struct loader *model;
+	const struct trial_options *options;
+	struct trials *trials;
+	struct blame blame;
+	struct bytes image; /* with whatever would fail every program taken out */
+};
+
+static bool is_wanted(const struct court *court, const struct bpf_program *prog)
+{
+	return prog && (court->options->all || bpf_program__autoload(prog));
+}
+
+static struct bpf_program *prog_in(const struct loader *loader, const struct trial *trial)
+{
+	return bpf_object__find_program_by_name(loader->bpf, trial->program->name);
+}
+
+/* The trials from `first` up to `end` are loaded; with `logs`, each keeps its statistics there. */
+static void choose(const struct court *court, const struct loader *loader,
+		   const struct trial *first, const struct trial *end, char *logs)
+{
+	struct bpf_program *prog;
+	struct bpf_map *map;
+
+	bpf_object__for_each_program(prog, loader->bpf)
+		bpf_program__set_autoload(prog, false);
+	for (const struct trial *trial = first; trial < end; trial++) {
+		const struct bpf_program *model = prog_in(court->model, trial);
+
+		prog = prog_in(loader, trial);
+		if (bpf_program__type(prog) != bpf_program__type(model))
+			bpf_program__set_type(prog, bpf_program__type(model));
+		bpf_program__set_expected_attach_type(prog,
+						      bpf_program__expected_attach_type(model));
+		bpf_program__set_autoload(prog, true);
+		if (logs) {
+			bpf_program__set_log_level(prog, LOG_STATISTICS);
+			bpf_program__set_log_buf(prog, logs + (trial - first) * STATISTICS_SIZE,
+						 STATISTICS_SIZE);
+		}
+	}
+	bpf_object__for_each_map(map, loader->bpf) {
+		bpf_map__set_pin_path(map, NULL);
+		if (blame_has_map(&court->blame, map))
+			bpf_map__set_autocreate(map, false);
+	}
+}
+
+static struct error *try_loading(const struct court *court, struct arena *arena,
+				 const struct trial *first, const struct trial *end, char *logs,
+				 struct attempt *attempt)
+{
+	if (interrupted())
+		return error_sys(EINTR, "loading");
+	attempt->ctx = *court->ctx;
+	attempt->ctx.arena = arena;
+	attempt->ctx.options.debug = false;
+	libbpf_log_start(arena, NULL);
+	TRY(loader_reopen(&attempt->ctx, court->model, court->image, &attempt->loader));
+	choose(court, &attempt->loader, first, end, logs);
+	attempt->code = -bpf_object__load(attempt->loader.bpf);
+	attempt->warnings = libbpf_log_take(arena);
+	if (attempt->code == EPERM && !is_privileged())
+		return error_privilege(error_sys(EPERM, "no privilege to load BPF programs"));
+	return NULL;
+}
+
+/* Sets `loaded` in all of the trials, or in none. */
+static struct error *try_together(struct court *court, struct trial *first, struct trial *end)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	char *logs = arena_alloc(arena, end - first, STATISTICS_SIZE);
+	struct attempt attempt;
+
+	TRY(try_loading(court, arena, first, end, logs, &attempt));
+	for (struct trial *trial = first; !attempt.code && trial < end; trial++) {
+		int fd = bpf_program__fd(prog_in(&attempt.loader, trial));
+
+		trial->loaded = fd >= 0;
+		trial->figures = verifier_figures(logs + (trial - first) * STATISTICS_SIZE);
+		if (trial->loaded && court->options->visit)
+			TRY(court->options->visit(court->ctx, &attempt.loader, trial, fd,
+						  court->options->data));
+	}
+	return NULL;
+}
+
+/* Loads no program, and takes out one map or extern after another until the rest goes through. */
+static struct error *try_foundation(struct court *court)
+{
+	for (bool again = true; again;) {
+		AUTO(arena_free) struct arena *arena = arena_new();
+		struct attempt attempt;
+
+		TRY(blame_image(&court->blame, &court->image));
+		TRY(try_loading(court, arena, NULL, NULL, NULL, &attempt));
+		again = attempt.code &&
+			blame_foundation(&court->blame, attempt.code, attempt.warnings);
+	}
+	court->trials->maps = court->blame.maps;
+	return NULL;
+}
+
+static struct error *try_alone(struct court *court, struct trial *trial)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	struct attempt attempt;
+
+	if (blame_dependency(&court->blame, trial->program, prog_in(court->model, trial),
+			     &trial->problem))
+		return NULL;
+	TRY(try_together(court, trial, trial + 1));
+	if (trial->loaded)
+		return NULL;
+	/* Again, this time for the whole log. */
+	TRY(try_loading(court, arena, trial, trial + 1, NULL, &attempt));
+	trial->problem =
+		blame_program(&court->blame, trial->program, attempt.code, attempt.warnings);
+	return NULL;
+}
+
+struct error *trials_run(struct ctx *ctx, const struct loader *model,
+			 const struct trial_options *options, struct trials *trials)
+{
+	struct court court = { ctx, model, options, trials, .image = model->image };
+	bool all_loaded = true;
+
+	*trials = (struct trials){ 0 };
+	vec_each(program, &model->object.programs)
+		if (is_wanted(&court, bpf_object__find_program_by_name(model->bpf, program->name)))
+			vec_push(ctx->arena, &trials->programs,
+				 (struct trial){ .program = program });
+
+	/* Most objects are sound, and one load says so for all of their programs. */
+	if (trials->programs.len && !model->has_failed)
+		TRY(try_together(&court, trials->programs.at, vec_last(&trials->programs) + 1));
+	vec_each(trial, &trials->programs)
+		all_loaded &= trial->loaded;
+	if (all_loaded && trials->programs.len)
+		return NULL;
+
+	TRY(blame_start(ctx, model, &court.blame));
+	TRY(try_foundation(&court));
+	vec_each(trial, &trials->programs)
+		if (!trial->loaded)
+			TRY(try_alone(&court, trial));
+	return NULL;
+}

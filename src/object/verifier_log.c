@@ -1,0 +1,134 @@
+#include "object/verifier_log.h"
+
+#include <ctype.h>
+
+#include "base/buf.h"
+
+enum {
+	TAIL_SIZE = 64 << 10,
+	STEPS_SHOWN = 6,
+	STEP_WIDTH = 120,
+	REASON_LINES = 3,
+	REASON_WIDTH = 300
+};
+
+static bool starts_with_any(const char *line, const char *const *starts, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (str_after(line, starts[i]))
+			return true;
+	return false;
+}
+
+static bool is_statistic(const char *line)
+{
+	static const char *const starts[] = { "processed ", "verification time ", "stack depth ",
+					      "insns processed ", "subprog " };
+
+	return starts_with_any(line, starts, ARRAY_SIZE(starts)) && !strstr(line, " is ");
+}
+
+/* "12: (61) r0 = ...", or what libbpf has put in place of an instruction that it poisoned. */
+static int64_t step_number(const char *line)
+{
+	char *end;
+	int64_t number = strtoll(line, &end, 10);
+
+	return isdigit((unsigned char)*line) && (str_after(end, ": (") || str_after(end, ": <")) ?
+		       number :
+		       -1;
+}
+
+/* States, source lines and the verifier's notes to itself. */
+static bool is_chatter(const char *line)
+{
+	static const char *const starts[] = {
+		"; ",	       "from ", "mark_precise",	  "last_idx ", "regs=",
+		"parent ",     "func#", "caller:",	  "callee:",   " ",
+		"Validating ", "Func#", "returning from", "to caller", "Live regs",
+		"frame"
+	};
+
+	return isdigit((unsigned char)*line) || starts_with_any(line, starts, ARRAY_SIZE(starts));
+}
+
+/* Without the padding in front of the state. */
+static const char *shortened(struct arena *arena, const char *line, size_t width)
+{
+	struct buf text = BUF(arena);
+
+	for (; *line && text.len < width; line++)
+		if (*line != ' ' || line[1] != ' ')
+			buf_char(&text, *line);
+	buf_str(&text, *line ? "..." : "");
+	return buf_text(&text);
+}
+
+/* Some checks come before the walk, and name their instruction themselves. */
+static int64_t insn_named_in(const char *reason)
+{
+	const char *mention = reason ? strstr(reason, "insn ") : NULL;
+
+	return mention && isdigit((unsigned char)mention[5]) ? strtoll(mention + 5, NULL, 10) : -1;
+}
+
+struct verdict verifier_verdict(struct arena *arena, const char *log)
+{
+	size_t length = strlen(log);
+	const char *tail = length > TAIL_SIZE ? strchrnul(log + length - TAIL_SIZE, '\n') : log;
+	const struct strings lines = str_split(arena, tail, "\n");
+	struct verdict verdict = { .insn = -1 };
+	struct strings steps = { 0 }, reasons = { 0 };
+
+	vec_each(line, &lines) {
+		if (step_number(*line) >= 0) {
+			verdict.insn = step_number(*line);
+			vec_push(arena, &steps, *line);
+			reasons.len = 0;
+		} else if (!is_statistic(*line) && !is_chatter(*line)) {
+			vec_push(arena, &reasons, shortened(arena, *line, REASON_WIDTH));
+		}
+	}
+	for (size_t i = steps.len - MIN(steps.len, STEPS_SHOWN); i < steps.len; i++)
+		vec_push(arena, &verdict.steps, shortened(arena, steps.at[i], STEP_WIDTH));
+	if (reasons.len) {
+		size_t kept = MIN(reasons.len, REASON_LINES);
+
+		verdict.reason = str_join(
+			arena, &(struct strings){ vec_last(&reasons) + 1 - kept, kept, 0 }, "; ");
+	}
+	if (verdict.insn < 0)
+		verdict.insn = insn_named_in(verdict.reason);
+	return verdict;
+}
+
+static int64_t number_after(const char *text, const char *label)
+{
+	const char *found = text ? strstr(text, label) : NULL;
+
+	found = found ? found + strlen(label) : "";
+	return isdigit((unsigned char)*found) ? strtoll(found, NULL, 10) : -1;
+}
+
+/* "stack depth 48+0+16" has each function's; "stack depth max 64" has the deepest chain of calls.
+ */
+static int64_t stack_depth(const char *log)
+{
+	const char *line = strstr(log, "stack depth "),
+		   *at = line ? line + strlen("stack depth ") : "";
+	int64_t sum = -1, deepest = number_after(line, " max ");
+
+	for (char *end; isdigit((unsigned char)*at); at = end + (*end == '+'))
+		sum = MAX(sum, 0) + strtol(at, &end, 10);
+	return deepest >= 0 ? deepest : sum;
+}
+
+struct verifier_figures verifier_figures(const char *log)
+{
+	const char *summary = str_after(log, "processed ") ? log : strstr(log, "\nprocessed ");
+
+	return (struct verifier_figures){ .verified_insns = number_after(summary, "processed "),
+					  .states = number_after(summary, " total_states "),
+					  .peak_states = number_after(summary, " peak_states "),
+					  .stack = stack_depth(log) };
+}

@@ -1,0 +1,20 @@
+/* Reading the verifier's log. */
+#pragma once
+
+#include "base/vec.h"
+
+struct verdict {
+	const char *reason; /* NULL if the log has none */
+	int64_t insn; /* where it gave up, or -1 */
+	struct strings steps; /* the last few, cut short */
+};
+
+struct verdict verifier_verdict(struct arena *arena, const char *log);
+
+/* What a log of statistics says; -1 for what it does not. */
+struct verifier_figures {
+	int64_t verified_insns, states, peak_states;
+	int64_t stack; /* in bytes */
+};
+
+struct verifier_figures verifier_figures(const char *log);
