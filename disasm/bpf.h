@@ -17,6 +17,7 @@ struct bpf_op {
 	int32_t imm;
 	int32_t imm_high; /* from the second slot of a 64-bit load */
 	bool incomplete; /* a 64-bit load without a proper second slot */
+	bool big_endian; /* of the bytes that it came from */
 };
 
 /* How to spell what the fields alone cannot name. NULL leaves the number. */

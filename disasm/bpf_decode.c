@@ -12,6 +12,7 @@ size_t bpf_op_decode(struct bytes code, bool big_endian, struct bpf_op *op)
 	uint8_t low = code.at[1] & 0xf, high = code.at[1] >> 4;
 
 	*op = (struct bpf_op){
+		.big_endian = big_endian,
 		.code = code.at[0],
 		.dst = big_endian ? high : low,
 		.src = big_endian ? low : high,

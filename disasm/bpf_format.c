@@ -123,11 +123,10 @@ static void add_callee(struct buf *text, const struct bpf_op *op)
 	buf_int(text, id);
 }
 
-/* In little-endian order whatever the source's, so that equal fields give equal text. */
 static void add_bytes(struct buf *text, const struct bpf_op *op)
 {
 	uint8_t bytes[2 * BPF_SLOT_SIZE];
-	size_t size = bpf_op_encode(op, false, bytes);
+	size_t size = bpf_op_encode(op, op->big_endian, bytes);
 
 	for (size_t i = 0; i < size; i++)
 		buf_format(text, "%s0x%02x", i ? ", " : "", bytes[i]);

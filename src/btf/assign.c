@@ -190,6 +190,9 @@ struct error *btf_assign_field(const struct assignee *to, const struct btf_field
 	if (btf_is_int(type) || btf_is_any_enum(type) || btf_is_ptr(type) ||
 	    (!field->type && size <= 8))
 		return assign_integer(to, field, bits, value);
+	if (!field->type)
+		return error_hint(error_new("it has no BTF, and is too large for a number"),
+				  "compile with -g");
 	return error_hint(error_new("%s takes no single value", spell(arena, to->btf, field->type)),
 			  "set its parts one by one, with .FIELD or [N]");
 }

@@ -1,6 +1,6 @@
 /* gen object, gen min_core_btf */
 #include "base/file.h"
-#include "cmd/command.h"
+#include "cmd/road.h"
 #include "gen/link.h"
 #include "gen/min_btf.h"
 #include "object/btf_file.h"
@@ -22,9 +22,11 @@ static struct error *save(struct ctx *ctx, const char *path, struct bytes conten
 static struct error *gen_object(struct ctx *ctx, const void *arguments)
 {
 	const struct gen_args *args = arguments;
+	struct object_list objects;
 	struct bytes linked;
 
-	TRY(link_objects(ctx->arena, &args->objects, &linked));
+	TRY(road_open_all(ctx, &args->objects, FOR_READING, &objects));
+	TRY(link_objects(ctx->arena, &objects, &linked));
 	return save(ctx, args->output, linked);
 }
 
@@ -32,10 +34,12 @@ static struct error *gen_min_core_btf(struct ctx *ctx, const void *arguments)
 {
 	const struct gen_args *args = arguments;
 	const struct btf *kernel = NULL;
+	struct object_list objects;
 	struct bytes minimal;
 
 	TRY(btf_from_file(ctx, args->kernel, &kernel));
-	TRY(min_btf_for(ctx->arena, kernel, &args->objects, &minimal));
+	TRY(road_open_all(ctx, &args->objects, FOR_READING, &objects));
+	TRY(min_btf_for(ctx->arena, kernel, &objects, &minimal));
 	return save(ctx, args->output, minimal);
 }
 
@@ -48,7 +52,7 @@ const struct command cmd_gen_object = {
 	.run = gen_object,
 	ARGS(struct gen_args),
 	PARAMS(PARAM("OUTPUT", arg_path, AT(output), "the linked object; it may be an input"),
-	       PARAM("INPUT...", arg_paths, AT(objects), "the objects to link")),
+	       PARAM("INPUT...", arg_objects, AT(objects), "the objects to link")),
 };
 
 const struct command cmd_gen_min_core_btf = {
@@ -59,5 +63,6 @@ const struct command cmd_gen_min_core_btf = {
 	ARGS(struct gen_args),
 	PARAMS(PARAM("INPUT", arg_path, AT(kernel), "the kernel's BTF, raw or in an ELF file"),
 	       PARAM("OUTPUT", arg_path, AT(output), "the minimal BTF"),
-	       PARAM("OBJECT...", arg_paths, AT(objects), "the objects that are to load with it")),
+	       PARAM("OBJECT...", arg_objects, AT(objects),
+		     "the objects that are to load with it")),
 };

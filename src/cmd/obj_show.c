@@ -15,7 +15,13 @@ struct view {
 	struct out *out;
 	struct object *object;
 	struct listing listing;
+	struct table sizes; /* of functions, in slots, by their place */
 };
+
+static uint64_t place_of(const struct symbol *symbol)
+{
+	return hash_number((uintptr_t)symbol->section, symbol->value);
+}
 
 static void open_group(struct out *out, const char *key, size_t count)
 {
@@ -67,7 +73,7 @@ static void emit_program(const struct view *view, const struct program *program)
 	const char *section = program->symbol->section->name, *target = NULL;
 	const struct section_rule *rule =
 		section_rule_of(ordinary_section(view->arena, section), &target);
-	const struct function *function = listing_function_of(&view->listing, program->symbol);
+	const struct table_entry *size = table_find(&view->sizes, place_of(program->symbol));
 	struct out *out = view->out;
 
 	open_item(out, program->name);
@@ -78,7 +84,7 @@ static void emit_program(const struct view *view, const struct program *program)
 			str_equal(rule->attach, rule->type) ? NULL : "  attach {}", rule->attach);
 	if (target)
 		out_str(out, "attach_to", "  to {}", target);
-	out_uint(out, "insns", "  insns {}", function ? function_slots(function) : 0);
+	out_uint(out, "insns", "  insns {}", size ? size->number : 0);
 	out_bool(out, "autoload", NULL, !section_is_optional(section));
 	close_item(out);
 }
@@ -199,8 +205,7 @@ static void emit_object(const struct view *view)
 		emit_program(view, program);
 	out_end(out);
 
-	/* The maps that hold globals are the loader's doing, and their contents are listed below.
-	 */
+	/* Maps of globals are the loader's doing, and their contents are listed below. */
 	size_t defined = 0;
 	vec_each(map, &object->maps)
 		defined += map->symbol != NULL;
@@ -233,20 +238,18 @@ static void emit_object(const struct view *view)
 static struct error *show_objects(struct ctx *ctx, const void *arguments)
 {
 	const struct show_args *args = arguments;
-	struct object *objects = NEW_ARRAY(ctx->arena, struct object, args->paths.len);
-	struct table applied = TABLE(ctx->arena);
+	struct object_list objects;
 
-	for (size_t i = 0; i < args->paths.len; i++)
-		TRY(road_open_one_of(ctx, args->paths.at[i], FOR_READING,
-				     args->paths.len > 1 ? &applied : NULL, &objects[i]));
-	if (args->paths.len > 1)
-		TRY(road_check_applied(ctx, &applied));
-
+	TRY(road_open_all(ctx, &args->paths, FOR_READING, &objects));
 	out_list(ctx->out, NULL);
-	for (size_t i = 0; i < args->paths.len; i++) {
-		struct view view = { ctx->arena, ctx->out, &objects[i], { 0 } };
+	for (size_t i = 0; i < objects.len; i++) {
+		struct view view = { ctx->arena, ctx->out, &objects.at[i],
+				     .sizes = TABLE(ctx->arena) };
 
 		object_listing(view.object, &view.listing);
+		vec_each(function, &view.listing.functions)
+			table_at(&view.sizes, place_of(function->origin))->number =
+				function_slots(function);
 		out_text(ctx->out, i ? "\n" : "");
 		out_record(ctx->out, NULL);
 		emit_object(&view);

@@ -32,28 +32,60 @@ static void note_applied(const struct road *road, const char *option)
 		table_at_name(road->applied, option);
 }
 
+/* NEW, if the rule is about this section. perf's forms have "=" too, so the longest OLD wins. */
+static const char *rule_target(struct arena *arena, const char *rule, const char *section)
+{
+	const char *exact = str_after(rule, section);
+
+	if (exact && *exact == '=' && exact[1])
+		return exact + 1;
+	if (str_equal(section, ".text"))
+		return NULL;
+	for (size_t length = strlen(rule) - 1; --length;)
+		if (rule[length] == '=' && !fnmatch(str_copy_n(arena, rule, length), section, 0))
+			return rule + length + 1;
+	return NULL;
+}
+
+/* An optional program stays so, unless the rule itself speaks of the "?". */
+static const char *renamed_section(struct arena *arena, const char *rule, const char *section)
+{
+	const bool keep_optional = section_is_optional(section) && !section_is_optional(rule);
+	const char *target = rule_target(arena, rule, section + keep_optional);
+
+	if (target && keep_optional && !section_is_optional(target))
+		return str_format(arena, "?%s", target);
+	return target;
+}
+
+static bool is_for_data(const char *section)
+{
+	return (*section == '.' && !str_equal(section, ".text")) || str_equal(section, "license") ||
+	       str_equal(section, "version") || str_equal(section, "maps");
+}
+
 static struct error *apply_section_rule(struct road *road, const char *rule, struct table *renamed)
 {
-	/* perf's forms have an "=" of their own; in NEW that is more likely than in a pattern. */
+	struct arena *arena = road->ctx->arena;
 	const char *equals = strchr(rule, '=');
 
 	if (!equals || equals == rule || !equals[1])
 		return error_hint(error_new("it needs two names"), "write --section OLD=NEW");
 
-	struct nearest nearest = { .wanted = str_copy_n(road->ctx->arena, rule, equals - rule) };
+	struct nearest nearest = { .wanted = str_copy_n(arena, rule, equals - rule) };
 	bool matched = false;
 
 	vec_each(function, &listing_of(road)->functions) {
 		const char *old = ((const struct symbol *)function->origin)->section->name;
-		const char *whole = str_after(rule, old),
-			   *new = whole &&*whole == '=' ? whole + 1 : NULL;
+		const char *target = renamed_section(arena, rule, old);
 
 		nearest_offer(&nearest, old);
-		if (!new && !str_equal(old, ".text") && !fnmatch(nearest.wanted, old, 0))
-			new = equals + 1;
-		matched |= new != NULL;
-		if (new && !table_at(renamed, (uintptr_t)function)->number++)
-			function->section = new;
+		if (target && is_for_data(target))
+			return error_hint(error_new("'%s' is no name for code", target),
+					  "name a program type, such as xdp or kprobe/FUNCTION");
+		matched |= target != NULL;
+		if (target && !table_at(renamed, (uintptr_t)function)->number++)
+			function->section = target;
 	}
 	road->code_changed |= matched;
 	if (matched)
@@ -144,6 +176,20 @@ struct error *road_open(struct ctx *ctx, const char *path, enum purpose purpose,
 			struct object *object)
 {
 	return road_open_one_of(ctx, path, purpose, NULL, object);
+}
+
+struct error *road_open_all(struct ctx *ctx, const struct strings *paths, enum purpose purpose,
+			    struct object_list *objects)
+{
+	struct table applied = TABLE(ctx->arena);
+
+	*objects = (struct object_list){ NEW_ARRAY(ctx->arena, struct object, paths->len),
+					 paths->len };
+	if (paths->len == 1)
+		return road_open(ctx, paths->at[0], purpose, objects->at);
+	for (size_t i = 0; i < paths->len; i++)
+		TRY(road_open_one_of(ctx, paths->at[i], purpose, &applied, &objects->at[i]));
+	return road_check_applied(ctx, &applied);
 }
 
 struct error *road_to_loader(struct ctx *ctx, const char *path, struct loader *loader)

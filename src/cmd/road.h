@@ -19,6 +19,9 @@ extern const struct arg_type arg_objects; /* struct strings: one more each time 
 /* Afterwards `object->image` is the rewritten file, or the original if nothing had to change. */
 MUST_CHECK struct error *road_open(struct ctx *ctx, const char *path, enum purpose purpose,
 				   struct object *object);
+/* Each --set and --section must apply to one of them at least. */
+MUST_CHECK struct error *road_open_all(struct ctx *ctx, const struct strings *paths,
+				       enum purpose purpose, struct object_list *objects);
 /* Goes on to libbpf's opening of it. */
 MUST_CHECK struct error *road_to_loader(struct ctx *ctx, const char *path, struct loader *loader);
 

@@ -106,16 +106,14 @@ static struct error *unlist_known_ksyms(struct link *link, struct object *object
 	return kept < count ? repack_types(object) : NULL;
 }
 
-static struct error *prepare(struct link *link, const char *path)
+static struct error *prepare(struct link *link, struct object *object)
 {
-	struct input input = { .path = path };
-	struct object object;
+	struct input input = { .path = object->path };
 
-	TRY(object_from_file(link->arena, path, &object));
-	TRY(check_byte_order(&object), "linking %s", path);
-	TRY(note_definitions(link, &object), "linking %s", path);
-	TRY(unlist_known_ksyms(link, &object), "linking %s", path);
-	TRY(object_encode(&object, KEEP_NO_DWARF, &input.image));
+	TRY(check_byte_order(object), "linking %s", object->path);
+	TRY(note_definitions(link, object), "linking %s", object->path);
+	TRY(unlist_known_ksyms(link, object), "linking %s", object->path);
+	TRY(object_encode(object, KEEP_NO_DWARF, &input.image));
 	vec_push(link->arena, &link->inputs, input);
 	link->input_size += input.image.len;
 	return NULL;
@@ -190,17 +188,21 @@ static struct error *encode_again(const struct link *link, struct bytes *linked)
 	return object_encode(&object, KEEP_ALL, linked);
 }
 
-struct error *link_objects(struct arena *arena, const struct strings *paths, struct bytes *linked)
+struct error *link_objects(struct arena *arena, const struct object_list *objects,
+			   struct bytes *linked)
 {
 	struct link link = { .arena = arena, .definers = TABLE(arena), .ksyms = TABLE(arena) };
+	struct strings paths = { 0 };
 
-	vec_each(path, paths)
-		TRY(prepare(&link, *path));
+	vec_each(object, objects) {
+		TRY(prepare(&link, object));
+		vec_push(arena, &paths, object->path);
+	}
 	TRY(file_in_memory(arena, (struct bytes){ 0 }, &link.output));
 
 	const struct isolated job = {
 		.name = str_format(arena, "libbpf's linker, at work on %s,",
-				   str_join(arena, paths, ", ")),
+				   str_join(arena, &paths, ", ")),
 		.input_size = link.input_size,
 		.work = run_linker,
 		.argument = &link,

@@ -1,10 +1,8 @@
 /* Static linking, by libbpf's linker. */
 #pragma once
 
-#include "base/bytes.h"
-#include "base/error.h"
-#include "base/vec.h"
+#include "object/object.h"
 
-/* Links the objects at `paths` into one, which has no DWARF. */
-MUST_CHECK struct error *link_objects(struct arena *arena, const struct strings *paths,
+/* Links the objects into one, which has no DWARF. Afterwards they are spent. */
+MUST_CHECK struct error *link_objects(struct arena *arena, const struct object_list *objects,
 				      struct bytes *linked);

@@ -98,17 +98,16 @@ static struct error *want_access(struct minimiser *min, struct core_matcher *mat
 	return NULL;
 }
 
-static struct error *want_object(struct minimiser *min, const char *path)
+static struct error *want_object(struct minimiser *min, const struct object *object)
 {
 	AUTO(arena_free) struct arena *arena = arena_new();
-	struct object object;
+	const char *path = object->path;
 
-	TRY(object_from_file(arena, path, &object));
-	if (!object.btf)
+	if (!object->btf)
 		return error_hint(error_new("%s has no BTF", path), "compile it with -g");
 
-	struct core_matcher matcher = CORE_MATCHER(arena, object.btf, &min->kernel);
-	vec_each(code, &object.code)
+	struct core_matcher matcher = CORE_MATCHER(arena, object->btf, &min->kernel);
+	vec_each(code, &object->code)
 		vec_each(core, &code->cores)
 			TRY(want_access(min, &matcher, core), "%s", path);
 	return NULL;
@@ -183,7 +182,7 @@ static struct error *write_needed(const struct minimiser *min, struct bytes *raw
 }
 
 struct error *min_btf_for(struct arena *arena, const struct btf *kernel,
-			  const struct strings *object_paths, struct bytes *raw)
+			  const struct object_list *objects, struct bytes *raw)
 {
 	struct minimiser min = {
 		.arena = arena,
@@ -193,8 +192,8 @@ struct error *min_btf_for(struct arena *arena, const struct btf *kernel,
 		.new_ids = NEW_ARRAY(arena, uint32_t, btf__type_cnt(kernel)),
 	};
 
-	vec_each(path, object_paths)
-		TRY(want_object(&min, *path));
+	vec_each(object, objects)
+		TRY(want_object(&min, object));
 	while (min.wishes.len)
 		follow(&min, min.wishes.at[--min.wishes.len]);
 	return write_needed(&min, raw);

@@ -9,7 +9,7 @@ struct decoder {
 	struct object *object;
 	struct listing *listing;
 	struct table first_function; /* by section: an index into the listing, and then the end */
-	struct table maps; /* by place */
+	struct table maps; /* and jump tables: their symbols, by place */
 	struct table externs; /* by symbol */
 	struct table refs; /* by what they refer to */
 	bool addends_have_values;
@@ -127,6 +127,22 @@ static struct ref name_extern(const struct decoder *decoder, const struct insn *
 	return ref;
 }
 
+/* The compiler numbers its tables, so the name says nothing. The cases are shown as jumps are. */
+static struct ref name_jump_table(const struct decoder *decoder, const struct insn *insn,
+				  const struct symbol *table)
+{
+	struct reader reader = { .rest = { table->section->data + table->value, table->size },
+				 .big_endian = decoder->object->elf.big_endian };
+	struct buf text = BUF(decoder->object->arena);
+
+	while (reader.rest.len >= sizeof(uint64_t)) {
+		int64_t bytes = (int64_t)(read_uint(&reader, sizeof(uint64_t)) - insn->offset);
+
+		buf_format(&text, "%s%+" PRId64, text.len ? ", " : "", bytes / BPF_SLOT_SIZE - 1);
+	}
+	return (struct ref){ .kind = REF_GLOBAL, .name = "jump_table", .value = buf_text(&text) };
+}
+
 /* A static is reached through its section's symbol. Finds what lies there, and links to that. */
 static struct ref name_place(const struct decoder *decoder, const struct insn *insn,
 			     struct code_link *link)
@@ -155,6 +171,8 @@ static struct ref name_place(const struct decoder *decoder, const struct insn *i
 		return name_extern(decoder, insn, link);
 	link->symbol = symbol;
 	link->addend = (int64_t)(offset - symbol->value);
+	if (section_is_jump_tables(section))
+		return name_jump_table(decoder, insn, symbol);
 	return (struct ref){ .kind = function ? REF_FUNCTION : REF_MAP,
 			     .name = function ? function->name : symbol->name,
 			     .addend = link->addend };
@@ -279,6 +297,23 @@ static void name_direct_calls(struct decoder *decoder, const struct function *fu
 	}
 }
 
+static void index_targets(struct decoder *decoder)
+{
+	const struct object *object = decoder->object;
+
+	vec_each(map, &object->maps)
+		if (map->symbol)
+			table_at(&decoder->maps,
+				 place_key(map->symbol->section, map->symbol->value))
+				->pointer = map->symbol;
+	vec_each(symbol, &object->elf.symbols)
+		if ((*symbol)->size && section_is_jump_tables((*symbol)->section))
+			table_at(&decoder->maps, place_key((*symbol)->section, (*symbol)->value))
+				->pointer = *symbol;
+	vec_each(external, &object->externs)
+		table_at(&decoder->externs, external->symbol->index)->pointer = external;
+}
+
 void object_listing(struct object *object, struct listing *listing)
 {
 	struct arena *arena = object->arena;
@@ -293,12 +328,7 @@ void object_listing(struct object *object, struct listing *listing)
 	size_t next = 0;
 
 	*listing = (struct listing){ .arena = arena, .level = LEVEL_OBJ };
-	vec_each(map, &object->maps)
-		if (map->symbol)
-			table_at(&decoder.maps, place_key(map->symbol->section, map->symbol->value))
-				->pointer = map->symbol;
-	vec_each(external, &object->externs)
-		table_at(&decoder.externs, external->symbol->index)->pointer = external;
+	index_targets(&decoder);
 	vec_each(code, &object->code) {
 		uint64_t first = listing->functions.len;
 

@@ -6,6 +6,7 @@ struct encoder {
 	struct table sections; /* by name: an index into object->code, plus one */
 	struct table section_symbols; /* by section */
 	struct table moves; /* by a function's old place: its symbol */
+	struct table jump_tables; /* those that have been moved */
 };
 
 static struct code_section *code_named(struct encoder *encoder, const char *name)
@@ -48,12 +49,57 @@ static size_t encoded_size(const struct insn *insn)
 	return (size_t)BPF_SLOT_SIZE * (bpf_op_is_wide(&insn->bpf) ? 2 : 1);
 }
 
+/* `offsets` has the function's new offsets by its old ones. */
+static struct error *move_cases(const struct encoder *encoder, const struct symbol *table,
+				const struct table *offsets)
+{
+	const bool big_endian = encoder->object->elf.big_endian;
+	uint8_t *cases = (uint8_t *)table->section->data + table->value;
+
+	for (uint64_t at = 0; at + sizeof(at) <= table->size; at += sizeof(at)) {
+		const struct table_entry *moved =
+			table_find(offsets, load_uint(cases + at, sizeof(at), big_endian));
+
+		if (!moved)
+			return error_hint(error_new("jump table '%s' leads out of it", table->name),
+					  "compile it with -fno-jump-tables");
+		store_uint(cases + at, sizeof(at), big_endian, moved->number);
+	}
+	return NULL;
+}
+
+/* Before the function's instructions get their new offsets, which start at `offset`. */
+static struct error *move_jump_tables(struct encoder *encoder, const struct function *function,
+				      uint64_t offset)
+{
+	struct table offsets = TABLE(encoder->object->arena);
+	VEC(const struct symbol *) tables = { 0 };
+
+	vec_each(insn, &function->insns) {
+		const struct symbol *symbol = insn_symbol(insn);
+
+		if (symbol && section_is_jump_tables(symbol->section) &&
+		    !table_at(&encoder->jump_tables, (uintptr_t)symbol)->number++)
+			vec_push(encoder->object->arena, &tables, symbol);
+	}
+	if (!tables.len)
+		return NULL;
+	vec_each(insn, &function->insns) {
+		table_at(&offsets, insn->offset)->number = offset;
+		offset += encoded_size(insn);
+	}
+	vec_each(table, &tables)
+		TRY(move_cases(encoder, *table, &offsets));
+	return NULL;
+}
+
 /* Gives the function and its instructions their places. */
-static void lay_out(struct encoder *encoder, const struct function *function)
+static struct error *lay_out(struct encoder *encoder, const struct function *function)
 {
 	struct section *section = code_named(encoder, function->section)->section;
 	struct symbol *symbol = function->origin;
 
+	TRY(move_jump_tables(encoder, function, section->size));
 	if (symbol->section)
 		table_at(&encoder->moves, old_place(symbol))->pointer = symbol;
 	symbol->section = section;
@@ -63,6 +109,7 @@ static void lay_out(struct encoder *encoder, const struct function *function)
 		section->size += encoded_size(insn);
 	}
 	symbol->size = section->size - symbol->value;
+	return NULL;
 }
 
 /* A second name goes with its function. Labels stay behind, and go with the old section. */
@@ -90,7 +137,8 @@ static void link_insn(struct encoder *encoder, struct section *section, const st
 	bool is_call = op->code == ISA_CALL;
 	int64_t addend = link->addend;
 
-	if (symbol->bind == STB_LOCAL && symbol->section) {
+	if (symbol->bind == STB_LOCAL && symbol->section &&
+	    !section_is_jump_tables(symbol->section)) {
 		addend += (int64_t)symbol->value;
 		if (is_call && symbol->section == section) {
 			op->imm = (int32_t)((addend - insn->offset) / BPF_SLOT_SIZE - 1);
@@ -156,32 +204,33 @@ static struct error *encode_function(struct encoder *encoder, const struct funct
 	return NULL;
 }
 
-static struct error *drop_old_code(struct encoder *encoder)
+static void drop_old_code(struct encoder *encoder)
 {
 	struct object *object = encoder->object;
 
-	if (elf_section_named(&object->elf, ".jumptables"))
-		return error_hint(error_new("its jump tables tie its code to where it is"),
-				  "compile it with -fno-jump-tables");
-	vec_each(section, &object->elf.sections)
-		if (section_is_code(*section) || section_is_debug(*section))
-			(*section)->dropped = true;
+	vec_each(each, &object->elf.sections) {
+		struct section *section = *each;
+
+		if (section_is_code(section) || section_is_debug(section))
+			section->dropped = true;
+		else if (section_is_jump_tables(section))
+			section->data = arena_copy(object->arena, section->data, section->size);
+	}
 	vec_each(symbol, &object->elf.symbols)
 		if ((*symbol)->type == STT_SECTION && (*symbol)->section)
 			table_at(&encoder->section_symbols, (uintptr_t)(*symbol)->section)
 				->pointer = *symbol;
 	object->code = (typeof(object->code)){ 0 };
-	return NULL;
 }
 
 struct error *object_set_code(struct object *object, const struct listing *listing)
 {
 	struct arena *arena = object->arena;
-	struct encoder encoder = { object, TABLE(arena), TABLE(arena), TABLE(arena) };
+	struct encoder encoder = { object, TABLE(arena), TABLE(arena), TABLE(arena), TABLE(arena) };
 
-	TRY(drop_old_code(&encoder));
+	drop_old_code(&encoder);
 	vec_each(function, &listing->functions)
-		lay_out(&encoder, function);
+		TRY(lay_out(&encoder, function), "function '%s'", function->name);
 	move_aliases(&encoder);
 	vec_each(function, &listing->functions)
 		TRY(encode_function(&encoder, function));

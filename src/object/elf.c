@@ -41,6 +41,11 @@ bool section_is_debug(const struct section *section)
 		str_equal(section->name, ".eh_frame"));
 }
 
+bool section_is_jump_tables(const struct section *section)
+{
+	return section && section->data && str_equal(section->name, ".jumptables");
+}
+
 struct bytes section_bytes(const struct section *section)
 {
 	return (struct bytes){ section->data, section->data ? section->size : 0 };

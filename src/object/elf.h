@@ -61,6 +61,8 @@ struct symbol *elf_add_symbol(struct elf *elf, struct symbol symbol);
 bool section_is_code(const struct section *section);
 /* DWARF and unwinding tables: nothing that loading needs. */
 bool section_is_debug(const struct section *section);
+/* Tables of 64-bit offsets into a section of code; each has a symbol. */
+bool section_is_jump_tables(const struct section *section);
 struct bytes section_bytes(const struct section *section);
 void section_set_bytes(struct section *section, const void *data, size_t size);
 /* Its own name, or its section's. */

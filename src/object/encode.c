@@ -42,21 +42,31 @@ static struct table index_symbols(const struct object *object)
 	return symbols;
 }
 
-/* The compiler leaves sizes and offsets to relocations. With the numbers in place, none is needed.
- */
+static struct table index_sections(const struct object *object)
+{
+	struct table sections = TABLE(object->arena);
+
+	vec_each(section, &object->elf.sections)
+		if (!(*section)->dropped && !table_find_name(&sections, (*section)->name))
+			table_at_name(&sections, (*section)->name)->pointer = *section;
+	return sections;
+}
+
+/* Puts in the sizes and offsets that the compiler leaves to relocations. */
 static void settle_datasecs(const struct object *object, struct btf *btf)
 {
-	const struct table symbols = index_symbols(object);
+	const struct table symbols = index_symbols(object), sections = index_sections(object);
 
 	for (uint32_t id = 1; id < btf__type_cnt(btf); id++) {
 		struct btf_type *type = (struct btf_type *)btf_type_of(btf, id);
-		const struct section *section =
-			btf_is_datasec(type) ?
-				elf_section_named(&object->elf, btf_name_of(btf, id)) :
-				NULL;
+		const struct table_entry *named =
+			btf_is_datasec(type) ? table_find_name(&sections, btf_name_of(btf, id)) :
+					       NULL;
 
-		if (!section)
+		if (!named)
 			continue;
+		const struct section *section = named->pointer;
+
 		type->size = section->size;
 		for (int i = 0; i < btf_vlen(type); i++) {
 			struct btf_var_secinfo *entry = &btf_var_secinfos(type)[i];

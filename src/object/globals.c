@@ -18,8 +18,7 @@ static bool holds_globals(const struct section *section)
 		is_named(section, ".bss") || str_equal(section->name, ".addr_space.1"));
 }
 
-/* The types of a section's variables. Linked statics can share a name, so those go by offset too.
- */
+/* The types of a section's variables. Linked statics can share a name, but no offset. */
 static void note_types(const struct object *object, const struct global_section *globals,
 		       struct table *types)
 {

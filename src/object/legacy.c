@@ -17,7 +17,9 @@ struct slot {
 struct legacy_map {
 	struct map_def *def;
 	uint32_t id, pinning, inner_id, inner_index;
+	bool inner_by_position; /* `inner_id` counts the definitions */
 	const struct legacy_map *inner;
+	struct legacy_map *next_owner; /* with the same key */
 	VEC(struct slot) slots;
 };
 
@@ -25,6 +27,7 @@ struct converter {
 	struct ctx *ctx;
 	struct object *object;
 	VEC(struct legacy_map) maps;
+	struct table owners; /* by owner_key(): the maps that others fill */
 	uint32_t int_type;
 };
 
@@ -41,12 +44,33 @@ bool object_has_legacy_maps(const struct object *object)
 	return false;
 }
 
+static bool is_map_of_maps(const struct map_def *def)
+{
+	return def->type == BPF_MAP_TYPE_ARRAY_OF_MAPS || def->type == BPF_MAP_TYPE_HASH_OF_MAPS;
+}
+
+/*
+ * The kernel's samples ended in inner_map_idx and numa_node, where iproute2 has id and pinning. At
+ * that length iproute2 had neither maps of maps nor NUMA.
+ */
+static bool is_from_samples(const struct map_def *def)
+{
+	return def->legacy_rest.len && def->legacy_rest.len <= 8 &&
+	       (is_map_of_maps(def) || def->flags & BPF_F_NUMA_NODE);
+}
+
 static struct error *read_extension(const struct converter *converter, struct legacy_map *map)
 {
 	struct ctx *ctx = converter->ctx;
 	const struct bytes rest = map->def->legacy_rest;
 	struct reader reader = { .rest = rest, .big_endian = converter->object->elf.big_endian };
 
+	if (is_from_samples(map->def)) {
+		map->inner_by_position = true;
+		map->inner_id = read_u32(&reader);
+		map->def->numa_node = read_u32(&reader);
+		return NULL;
+	}
 	if (rest.len != 8 && rest.len != 16) {
 		if (bytes_are_zero(rest.at, rest.len) || ctx->options.map_compat)
 			return NULL;
@@ -75,13 +99,42 @@ static struct error *add_slot(struct arena *arena, struct legacy_map *map, uint3
 			      struct symbol *symbol)
 {
 	if (index >= MIN(map->def->max_entries, SLOTS_MAX))
-		return error_new("it has no slot %u for '%s'", index, symbol->name);
+		return error_new("map '%s' has no slot %u for '%s'", map->def->name, index,
+				 symbol->name);
 	vec_push(arena, &map->slots, (struct slot){ index, symbol });
 	return NULL;
 }
 
+static uint64_t owner_key(bool of_maps, uint32_t id)
+{
+	return (uint64_t)of_maps << 32 | id;
+}
+
+static struct legacy_map *first_owner(const struct converter *converter, bool of_maps, uint32_t id)
+{
+	const struct table_entry *entry = table_find(&converter->owners, owner_key(of_maps, id));
+
+	return entry ? entry->pointer : NULL;
+}
+
+static struct error *note_owner(struct converter *converter, struct legacy_map *map)
+{
+	const bool of_maps = is_map_of_maps(map->def);
+	const uint32_t id = of_maps ? map->inner_id : map->id;
+
+	if (of_maps && map->inner_by_position) {
+		if (id >= converter->maps.len)
+			return error_new("its inner_map_idx, %u, is past the last map", id);
+		map->inner = &converter->maps.at[id];
+	} else if (id && (of_maps || map->def->type == BPF_MAP_TYPE_PROG_ARRAY)) {
+		map->next_owner = first_owner(converter, of_maps, id);
+		table_at(&converter->owners, owner_key(of_maps, id))->pointer = map;
+	}
+	return NULL;
+}
+
 /* iproute2 puts the program in section "ID/KEY" into the program array with that id. */
-static struct error *find_tail_calls(const struct converter *converter, struct legacy_map *map)
+static struct error *place_tail_calls(const struct converter *converter)
 {
 	struct arena *arena = converter->object->arena;
 
@@ -89,28 +142,28 @@ static struct error *find_tail_calls(const struct converter *converter, struct l
 		const struct strings parts = str_split(arena, program->symbol->section->name, "/");
 		uint64_t id, key;
 
-		if (parts.len == 2 && str_to_u64(parts.at[0], &id) &&
-		    str_to_u64(parts.at[1], &key) && id == map->id)
+		if (parts.len != 2 || !str_to_u64(parts.at[0], &id) || id > UINT32_MAX ||
+		    !str_to_u64(parts.at[1], &key))
+			continue;
+		for (struct legacy_map *map = first_owner(converter, false, id); map;
+		     map = map->next_owner)
 			TRY(add_slot(arena, map, MIN(key, UINT32_MAX), program->symbol));
 	}
 	return NULL;
 }
 
-static struct error *find_contents(const struct converter *converter, struct legacy_map *map)
+static struct error *place_inner_maps(const struct converter *converter)
 {
-	uint32_t type = map->def->type;
-
-	if (type == BPF_MAP_TYPE_PROG_ARRAY && map->id)
-		return find_tail_calls(converter, map);
-	if (type != BPF_MAP_TYPE_ARRAY_OF_MAPS && type != BPF_MAP_TYPE_HASH_OF_MAPS)
-		return NULL;
 	vec_each(inner, &converter->maps) {
-		if (!map->inner_id || inner->id != map->inner_id || inner == map)
-			continue;
-		map->inner = inner;
-		if (inner->inner_index != UINT32_MAX)
-			TRY(add_slot(converter->object->arena, map, inner->inner_index,
-				     inner->def->symbol));
+		for (struct legacy_map *map = first_owner(converter, true, inner->id); map;
+		     map = map->next_owner) {
+			if (map == inner)
+				continue;
+			map->inner = inner;
+			if (inner->inner_index != UINT32_MAX)
+				TRY(add_slot(converter->object->arena, map, inner->inner_index,
+					     inner->def->symbol));
+		}
 	}
 	return NULL;
 }
@@ -147,6 +200,7 @@ static uint32_t add_definition(const struct converter *converter, const struct m
 			number(converter, "value_size", def->value_size),
 		number(converter, "max_entries", def->max_entries),
 		number(converter, "map_flags", def->flags),
+		number(converter, "numa_node", def->numa_node),
 		number(converter, "pinning", pinned ? PIN_BY_NAME : 0),
 	};
 	uint32_t values = element ? array_of(converter, pointer_to(converter, element), 0) : 0;
@@ -209,7 +263,9 @@ static struct btf_var_secinfo move_map(const struct converter *converter,
 
 struct error *object_convert_legacy_maps(struct ctx *ctx, struct object *object)
 {
-	struct converter converter = { .ctx = ctx, .object = object };
+	struct converter converter = { .ctx = ctx,
+				       .object = object,
+				       .owners = TABLE(object->arena) };
 	struct datasec_entries entries = object_datasec(object, ".maps");
 
 	vec_each(def, &object->maps) {
@@ -221,7 +277,9 @@ struct error *object_convert_legacy_maps(struct ctx *ctx, struct object *object)
 		TRY(read_extension(&converter, map), "map '%s'", def->name);
 	}
 	vec_each(map, &converter.maps)
-		TRY(find_contents(&converter, map), "map '%s'", map->def->name);
+		TRY(note_owner(&converter, map), "map '%s'", map->def->name);
+	TRY(place_tail_calls(&converter));
+	TRY(place_inner_maps(&converter));
 
 	struct section *maps = elf_need_data_section(&object->elf, ".maps");
 	object_need_btf(object);

@@ -56,6 +56,23 @@ static int in_file_order(const void *a, const void *b)
 		       COMPARE(left->index, right->index);
 }
 
+/* A symbol with no type, inside one that has a size, is a label in it. */
+static void drop_labels(struct symbol_list *symbols)
+{
+	const struct symbol *last = NULL;
+	size_t kept = 0;
+
+	vec_each(each, symbols) {
+		struct symbol *symbol = *each;
+
+		if (symbol->type == STT_NOTYPE && last && last->section == symbol->section &&
+		    symbol->value - last->value < last->size)
+			continue;
+		last = symbols->at[kept++] = symbol;
+	}
+	symbols->len = kept;
+}
+
 struct symbol_list symbols_in(const struct object *object,
 			      bool (*wanted)(const struct section *section), uint8_t type)
 {
@@ -70,6 +87,7 @@ struct symbol_list symbols_in(const struct object *object,
 			vec_push(object->arena, &found, symbol);
 	}
 	vec_sort(&found, in_file_order);
+	drop_labels(&found);
 	return found;
 }
 
@@ -149,12 +167,18 @@ struct code_section *object_code_of(const struct object *object, const struct se
 	return NULL;
 }
 
+static int by_section(const void *section, const void *globals)
+{
+	return COMPARE(((const struct section *)section)->index,
+		       ((const struct global_section *)globals)->section->index);
+}
+
 struct global_section *object_globals_of(const struct object *object, const struct section *section)
 {
-	vec_each(globals, &object->globals)
-		if (globals->section == section)
-			return globals;
-	return NULL;
+	if (!section || !object->globals.len)
+		return NULL;
+	return bsearch(section, object->globals.at, object->globals.len,
+		       sizeof(*object->globals.at), by_section);
 }
 
 struct error *object_check_maps(const struct object *object)

@@ -67,8 +67,7 @@ struct map_def {
 	bool optional; /* made only on request */
 	struct map_def *inner;
 	struct bytes legacy_rest; /* of a legacy definition, after its first five words */
-	/* If the definition is wrong: what is wrong, and how to write it. The rest is incomplete.
-	 */
+	/* If the definition is wrong: how, and how to write it. The rest is incomplete. */
 	const char *fault, *remedy;
 };
 
@@ -104,6 +103,11 @@ struct object {
 	struct table declarations; /* see object_declaration() */
 	struct table retired; /* see object_retire_type() */
 	bool btf_is_copy; /* see object_need_btf() */
+};
+
+struct object_list {
+	struct object *at;
+	size_t len;
 };
 
 /* Reads and validates. Errors name `path`. */

@@ -29,6 +29,16 @@ bool object_can_set(const struct object *object, const char *assignment)
 	return find_variable(object, assignment);
 }
 
+/* Linking brings together statics of one name. */
+static bool has_namesake(const struct object *object, const struct variable *variable)
+{
+	vec_each(globals, &object->globals)
+		vec_each(other, &globals->data.variables)
+			if (other != variable && str_equal(other->name, variable->name))
+				return true;
+	return false;
+}
+
 static struct error *no_such_variable(const struct object *object, const char *assignment)
 {
 	struct nearest nearest = { .wanted = str_copy_n(object->arena, assignment,
@@ -103,6 +113,9 @@ struct error *object_set(struct object *object, const char *assignment, bool *mo
 	const struct variable *variable = find_variable(object, assignment);
 	if (!variable)
 		return no_such_variable(object, assignment);
+	if (has_namesake(object, variable))
+		return error_hint(error_new("several statics are called '%s'", variable->name),
+				  "set it before linking, or rename one");
 
 	struct symbol *symbol = variable->origin;
 	if (symbol->size > MOVED_SIZE_MAX)
