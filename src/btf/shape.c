@@ -172,27 +172,31 @@ static void compare_field(const struct comparison *comparison, const struct shap
 		       full_name(arena, comparison->new, new), old->bit_size, new->bit_size);
 }
 
-static uint64_t slot_key(const struct shape_field *field)
+/* Members of a union can share a slot; `seen` counts them, so that each has a key of its own. */
+static uint64_t slot_key(struct table *seen, const struct shape_field *field)
 {
-	return hash_str(hash_number(field->bit_offset, field->bit_size), field->form);
+	uint64_t slot = hash_str(hash_number(field->bit_offset, field->bit_size), field->form);
+
+	return hash_number(slot, table_at(seen, slot)->number++);
 }
 
 static void compare_fields(const struct comparison *comparison)
 {
 	struct arena *arena = comparison->arena;
 	struct table old_fields = TABLE(arena), new_fields = TABLE(arena), vacated = TABLE(arena);
-	struct table renamed = TABLE(arena);
+	struct table renamed = TABLE(arena), old_slots = TABLE(arena), new_slots = TABLE(arena);
 
 	vec_each(field, &comparison->new->fields)
 		table_at_name(&new_fields, field->path);
 	vec_each(field, &comparison->old->fields) {
 		table_at_name(&old_fields, field->path)->pointer = field;
 		if (!table_find_name(&new_fields, field->path))
-			table_at(&vacated, slot_key(field))->pointer = field;
+			table_at(&vacated, slot_key(&old_slots, field))->pointer = field;
 	}
 	vec_each(field, &comparison->new->fields) {
 		const struct table_entry *same = table_find_name(&old_fields, field->path);
-		const struct shape_field *former = table_at(&vacated, slot_key(field))->pointer;
+		const struct shape_field *former =
+			same ? NULL : table_at(&vacated, slot_key(&new_slots, field))->pointer;
 
 		if (same)
 			compare_field(comparison, same->pointer, field);

@@ -1,8 +1,13 @@
 #include "cmd/map_reuse.h"
 
+#include <inttypes.h>
+
+#include "base/type_names.h"
 #include "btf/shape.h"
 #include "kernel/handle.h"
 #include "kernel/kernel.h"
+
+#define REMEDY "migrate the entries to a new map, or remove the pin to start afresh"
 
 static struct error *check_shape(struct arena *arena, const char *part, struct shape existing,
 				 struct shape wanted)
@@ -19,7 +24,7 @@ static struct error *check_shape(struct arena *arena, const char *part, struct s
 		return NULL;
 	return error_hint(error_new("the object lays its %s out differently: %s", part,
 				    str_join(arena, &breaking, "; ")),
-			  "migrate the entries to a new map, or remove the pin to start afresh");
+			  REMEDY);
 }
 
 struct error *check_map_reuse(struct ctx *ctx, const struct loader *loader,
@@ -48,4 +53,33 @@ struct error *check_map_reuse(struct ctx *ctx, const struct loader *loader,
 				shape_of(arena, own, def->value_type_id, def->value_size)));
 	}
 	return NULL;
+}
+
+static struct error *check_number(const char *field, uint64_t existing, uint64_t wanted)
+{
+	if (existing == wanted)
+		return NULL;
+	return error_hint(error_new("its %s is %" PRIu64 ", and the object's is %" PRIu64, field,
+				    existing, wanted),
+			  REMEDY);
+}
+
+struct error *check_pin_reuse(struct ctx *ctx, const struct loader *loader,
+			      const struct bpf_map *map, int fd)
+{
+	struct bpf_map_info info = { 0 };
+
+	TRY(handle_info(fd, &info, sizeof(info)));
+	if (info.type != bpf_map__type(map))
+		return error_hint(error_new("its type is %s, and the object's is %s",
+					    type_name(MAP_TYPES, info.type) ?: "unknown",
+					    type_name(MAP_TYPES, bpf_map__type(map)) ?: "unknown"),
+				  REMEDY);
+	TRY(check_map_reuse(ctx, loader, map, fd));
+	/* libbpf fills in a max_entries of 0, and the kernel makes some maps read-only. */
+	TRY(check_number("max_entries", info.max_entries,
+			 bpf_map__max_entries(map) ?: info.max_entries));
+	TRY(check_number("map_flags", info.map_flags,
+			 bpf_map__map_flags(map) | (info.map_flags & BPF_F_RDONLY_PROG)));
+	return check_number("map_extra", info.map_extra, bpf_map__map_extra(map));
 }

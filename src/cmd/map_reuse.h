@@ -6,3 +6,6 @@
 /* libbpf compares only sizes, and would reuse a value whose fields have changed places. */
 MUST_CHECK struct error *check_map_reuse(struct ctx *ctx, const struct loader *loader,
 					 const struct bpf_map *map, int fd);
+/* A map that is pinned by name must also have the type, size and flags of its definition. */
+MUST_CHECK struct error *check_pin_reuse(struct ctx *ctx, const struct loader *loader,
+					 const struct bpf_map *map, int fd);

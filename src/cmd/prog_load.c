@@ -9,6 +9,7 @@
 #include "kernel/names.h"
 #include "kernel/pins.h"
 #include "object/light.h"
+#include "object/sections.h"
 #include "out/libbpf_log.h"
 
 DEFINE_AUTO(struct bpf_link *, bpf_link__destroy)
@@ -44,18 +45,10 @@ struct wanted_pin {
 	const char *path;
 };
 
-/* A replacement, once found. */
-struct reuse {
-	struct bpf_map *map;
-	int fd;
-	const char *name; /* in the object: libbpf renames a map that it reuses */
-};
-
 struct load {
 	struct ctx *ctx;
 	const struct load_args *args;
 	struct loader loader;
-	VEC(struct reuse) reuses;
 	VEC(struct wanted_pin) wanted_pins;
 	struct strings pinned_by_name; /* the paths, old and new */
 	struct pinning *pinning;
@@ -83,31 +76,20 @@ static const struct arg_type arg_replacement = {
 };
 
 /* TYPE is a section name, or a type as `prog show` prints it. */
-static struct error *find_type(struct ctx *ctx, const char *name, enum bpf_prog_type *type,
-			       enum bpf_attach_type *attach)
+static struct error *find_kind(struct ctx *ctx, const char *name, struct program_kind *kind)
 {
-	const char *hook = str_after(name, "cgroup/");
+	const struct section_rule *rule = section_rule_of(name, NULL);
 	struct nearest nearest = { .wanted = name };
-	uint32_t number = 0;
 
-	if (libbpf_prog_type_by_name(name, type, attach) == 0 ||
-	    libbpf_prog_type_by_name(str_format(ctx->arena, "%s/", name), type, attach) == 0)
+	if (rule)
+		*kind = section_kind(rule);
+	if (rule || (kernel_type_by_name(ctx, PROG_TYPES, name, &kind->type) && kind->type))
 		return NULL;
-	/* Older versions of libbpf lack cgroup/connect_unix and its kin. */
-	if (hook && str_ends_with(hook, "_unix") &&
-	    type_by_name(ATTACH_TYPES,
-			 str_format(ctx->arena, "cgroup_unix_%.*s", (int)strcspn(hook, "_"), hook),
-			 &number)) {
-		*type = BPF_PROG_TYPE_CGROUP_SOCK_ADDR;
-		*attach = number;
-		return NULL;
-	}
-	if (kernel_type_by_name(ctx, PROG_TYPES, name, &number) && number) {
-		*type = number;
-		return NULL;
-	}
+	for (rule = section_rules; rule->name; rule++)
+		nearest_offer(&nearest, rule->name);
 	for (uint32_t i = 1; type_name(PROG_TYPES, i); i++)
-		nearest_offer(&nearest, type_name(PROG_TYPES, i));
+		if (!section_rule_of(type_name(PROG_TYPES, i), NULL))
+			nearest_offer(&nearest, type_name(PROG_TYPES, i));
 	return error_suggest(error_hint(error_new("unknown program type '%s'", name),
 					"give a section name, such as xdp, kprobe or cgroup/skb"),
 			     &nearest);
@@ -115,17 +97,17 @@ static struct error *find_type(struct ctx *ctx, const char *name, enum bpf_prog_
 
 static struct error *set_type(const struct load *load)
 {
-	enum bpf_prog_type type = BPF_PROG_TYPE_UNSPEC;
-	enum bpf_attach_type attach = 0;
+	struct program_kind kind = { 0 };
 	struct bpf_program *prog;
 
 	if (!load->args->type)
 		return NULL;
-	TRY(find_type(load->ctx, load->args->type, &type, &attach));
+	TRY(find_kind(load->ctx, load->args->type, &kind));
 	bpf_object__for_each_program(prog, load->loader.bpf) {
-		if (bpf_program__type(prog) != type)
-			bpf_program__set_type(prog, type);
-		bpf_program__set_expected_attach_type(prog, attach);
+		if (bpf_program__type(prog) != kind.type)
+			bpf_program__set_type(prog, kind.type);
+		bpf_program__set_expected_attach_type(prog, kind.attach);
+		bpf_program__set_flags(prog, bpf_program__flags(prog) | kind.flags);
 	}
 	return NULL;
 }
@@ -175,9 +157,9 @@ static struct error *find_map(const struct loader *loader, const struct replacem
 		"it has %u map%s, counted from 0", count, plural(count));
 }
 
-static const struct reuse *find_reuse(const struct load *load, const struct bpf_map *map)
+static const struct stand_in *find_reuse(const struct load *load, const struct bpf_map *map)
 {
-	vec_each(reuse, &load->reuses) {
+	vec_each(reuse, &load->loader.stand_ins) {
 		if (reuse->map == map)
 			return reuse;
 	}
@@ -196,7 +178,7 @@ static struct error *replace_map(struct load *load, const struct replacement *re
 		return error_new("map '%s' is replaced twice", name);
 	TRY(select_one(load->ctx, HANDLE_MAP, &replacement->map, &fd), "replacing map '%s'", name);
 	TRY(check_map_reuse(load->ctx, &load->loader, map, fd), "replacing map '%s'", name);
-	vec_push(load->ctx->arena, &load->reuses, (struct reuse){ map, fd, name });
+	vec_push(load->ctx->arena, &load->loader.stand_ins, (struct stand_in){ name, map, fd });
 	return NULL;
 }
 
@@ -233,7 +215,7 @@ static struct error *check_pinned_maps(const struct load *load)
 
 		if (pin.text)
 			TRY(select_one(load->ctx, HANDLE_MAP, &pin, &fd) ?:
-				    check_map_reuse(load->ctx, &load->loader, map, fd),
+				    check_pin_reuse(load->ctx, &load->loader, map, fd),
 			    "cannot reuse %s for map '%s'", pin.text, bpf_map__name(map));
 	}
 	return NULL;
@@ -250,7 +232,7 @@ static struct error *open_and_load(struct load *load)
 		TRY(replace_map(load, replacement));
 	take_over_pins(load);
 	TRY(check_pinned_maps(load));
-	vec_each(reuse, &load->reuses) {
+	vec_each(reuse, &load->loader.stand_ins) {
 		const int code = bpf_map__reuse_fd(reuse->map, reuse->fd);
 
 		if (code)
@@ -281,7 +263,7 @@ static struct error *pin_maps(const struct load *load)
 		return NULL;
 	TRY(pinning_directory(load->pinning, directory));
 	bpf_object__for_each_map(map, load->loader.bpf) {
-		const struct reuse *reuse = find_reuse(load, map);
+		const struct stand_in *reuse = find_reuse(load, map);
 		const char *path = path_in(load->ctx->arena, directory,
 					   reuse ? reuse->name : bpf_map__name(map));
 

@@ -124,6 +124,7 @@ static struct error *select_from_object(struct ctx *ctx, const struct selector *
 		return error_hint(error_new("%s has no programs", loader.path),
 				  "a program is a global function with a SEC() annotation");
 	if (selector->prog) {
+		TRY(loader_spare_externs(ctx, &loader, selector->prog));
 		TRY(loader_find_prog(&loader, selector->prog, &only));
 		loader_load_only(&loader, only);
 	}

@@ -1,5 +1,7 @@
 #include "object/blame.h"
 
+#include "base/type_names.h"
+#include "btf/types.h"
 #include "object/btf_file.h"
 #include "object/compat.h"
 #include "object/map_trial.h"
@@ -51,6 +53,21 @@ static bool add_fault(struct blame *blame, const struct symbol *symbol, struct p
 	return is_new;
 }
 
+static const char *struct_ops_reason(const struct blame *blame, const struct map_def *map,
+				     const char *warnings)
+{
+	struct arena *arena = blame->ctx->arena;
+	const struct btf *btf = blame->object.btf;
+	uint32_t variable = object_declaration(&blame->object, BTF_KIND_VAR, map->name);
+	const char *type =
+		variable ? btf_name_of(btf, btf_strip(btf, btf_type_of(btf, variable)->type)) : "";
+
+	if (strstr(warnings, str_format(arena, "struct %s is not found", type)))
+		return str_format(arena, "this kernel has no struct_ops of type '%s'%s", type,
+				  libbpf_is_at_least(4) ? "" : " (a module's needs libbpf 1.4)");
+	return said_of(arena, warnings, str_format(arena, "init_kern %s: ", map->name));
+}
+
 static bool blame_map(struct blame *blame, const struct map_def *map, int code,
 		      const char *warnings)
 {
@@ -59,12 +76,13 @@ static bool blame_map(struct blame *blame, const struct map_def *map, int code,
 	struct problem problem = { .map = map->name, .reason = said };
 
 	if (map->origin == MAP_FROM_STRUCT_OPS && !said)
-		problem.reason =
-			said_of(arena, warnings, str_format(arena, "init_kern %s: ", map->name));
+		problem.reason = struct_ops_reason(blame, map, warnings);
 	if (!problem.reason || !map->symbol)
 		return false;
 	if (said && strstr(said, "failed to create") && map->origin == MAP_FROM_BTF)
 		problem = map_problem(arena, map, code);
+	if (str_equal(type_name(MAP_TYPES, map->type), "arena"))
+		problem.hint = compat_shortfall(&blame->object) ?: problem.hint;
 	if (!add_fault(blame, map->symbol,
 		       (struct problem){
 			       .reason = str_format(arena, "it uses map '%s', which cannot be made",
@@ -72,6 +90,48 @@ static bool blame_map(struct blame *blame, const struct map_def *map, int code,
 		return false;
 	vec_push(arena, &blame->maps, problem);
 	return true;
+}
+
+/*
+ * Even a weak extern fails a load if the kernel's has another type, or if there is no configuration
+ * to look in. Not so under another name: `start` overwrites the start of its own.
+ */
+static void disguise(struct blame *blame, const struct external *external, const char *start)
+{
+	struct section *section = elf_section_named(&blame->object.elf, ".BTF");
+	const struct bytes old = section_bytes(section);
+	uint8_t *bytes = arena_copy(blame->ctx->arena, old.at, old.len);
+	char *name = str_copy(blame->ctx->arena, external->name);
+	const size_t length = strnlen(start, strlen(name));
+	struct btf_header header;
+
+	memcpy(&header, bytes, sizeof(header));
+	memcpy(name, start, length);
+	memcpy(bytes + header.hdr_len + header.str_off +
+		       btf_type_of(blame->object.btf, external->type_id)->name_off,
+	       start, length);
+	section_set_bytes(section, bytes, old.len);
+	external->symbol->name = name;
+	external->symbol->bind = STB_WEAK;
+}
+
+static bool blame_kconfig(struct blame *blame, const struct external *external,
+			  const char *warnings)
+{
+	if (external->kind != EXTERN_KCONFIG || !external->type_id ||
+	    !str_after(external->name, "CONFIG_") ||
+	    !strstr(warnings, "failed to open system Kconfig"))
+		return false;
+
+	const struct problem problem = {
+		.reason = str_format(
+			blame->ctx->arena,
+			"uses the kconfig '%s', and the kernel's configuration is not to be found",
+			external->name),
+		.hint = "it is read from /boot/config-RELEASE or /proc/config.gz",
+	};
+	disguise(blame, external, "LINUX_");
+	return add_fault(blame, external->symbol, problem);
 }
 
 static bool blame_extern(struct blame *blame, const struct external *external, const char *warnings)
@@ -83,13 +143,21 @@ static bool blame_extern(struct blame *blame, const struct external *external, c
 				str_format(arena, "extern '%s' (strong): ", external->name));
 	struct problem problem = { 0 };
 
-	if (!said || external->symbol->bind == STB_WEAK)
+	if (!said || table_find(&blame->faults, (uintptr_t)external->symbol))
 		return false;
 
 	bool missing = str_after(said, "not found") || str_after(said, "not resolved");
-	problem.reason = str_format(arena, "uses the %s '%s'%s%s", extern_kind_name(external->kind),
-				    external->name, missing ? ", which this kernel lacks" : ": ",
-				    missing ? "" : said);
+	bool differs = external->type_id && strstr(said, "incompatible");
+
+	problem.reason = str_format(arena, "uses the %s '%s'%s", extern_kind_name(external->kind),
+				    external->name,
+				    missing ? ", which this kernel lacks" :
+				    differs ? ", which has another type in this kernel" :
+					      str_format(arena, ": %s", said));
+	if (differs) {
+		problem.hint = "declare it as 'btf dump file /sys/kernel/btf/vmlinux' has it";
+		disguise(blame, external, *external->name == 'X' ? "Y" : "X");
+	}
 	if (missing && external->kind != EXTERN_KCONFIG)
 		problem.hint = suggest_kernel_name(arena, kernel_types(blame),
 						   external->kind == EXTERN_KFUNC ? BTF_KIND_FUNC :
@@ -105,7 +173,8 @@ static bool blame_extern(struct blame *blame, const struct external *external, c
 bool blame_foundation(struct blame *blame, int code, const char *warnings)
 {
 	vec_each(external, &blame->object.externs)
-		if (blame_extern(blame, external, warnings))
+		if (blame_kconfig(blame, external, warnings) ||
+		    blame_extern(blame, external, warnings))
 			return true;
 	vec_each(map, &blame->object.maps)
 		if (blame_map(blame, map, code, warnings))
@@ -123,28 +192,51 @@ bool blame_has_map(const struct blame *blame, const struct bpf_map *map)
 	return false;
 }
 
-struct error *blame_image(struct blame *blame, struct bytes *image)
+/* A map's initial programs are loaded with it, and their failure would be everyone's. */
+static void drop_slots(const struct blame *blame, struct section *section,
+		       const struct program *kept)
 {
-	struct section *maps = elf_section_named(&blame->object.elf, ".maps");
-	size_t kept = 0;
+	const typeof(section->relocs) all = section->relocs;
+	bool is_maps = str_equal(section->name, ".maps");
 
-	for (size_t i = 0; maps && i < maps->relocs.len; i++) {
-		const struct symbol *symbol = maps->relocs.at[i].symbol;
+	section->relocs = (typeof(all)){ 0 };
+	vec_each(reloc, &all) {
+		const struct symbol *symbol = reloc->symbol;
 
-		if (symbol->section == maps && !table_find(&blame->faults, (uintptr_t)symbol))
-			maps->relocs.at[kept++] = maps->relocs.at[i];
+		if (is_maps ? symbol->section == section &&
+				      !table_find(&blame->faults, (uintptr_t)symbol) :
+			      kept && str_equal(symbol->name, kept->name))
+			vec_push(blame->ctx->arena, &section->relocs, *reloc);
 	}
-	if (maps)
-		maps->relocs.len = kept;
-	return elf_encode(&blame->object.elf, image);
+}
+
+struct error *blame_image(struct blame *blame, const struct program *kept, struct bytes *image)
+{
+	static const char *const names[] = { ".maps", ".struct_ops", ".struct_ops.link",
+					     "?.struct_ops", "?.struct_ops.link" };
+	struct section *sections[ARRAY_SIZE(names)], saved[ARRAY_SIZE(names)] = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		sections[i] = elf_section_named(&blame->object.elf, names[i]);
+		if (sections[i]) {
+			saved[i] = *sections[i];
+			drop_slots(blame, sections[i], kept);
+		}
+	}
+
+	struct error *error = elf_encode(&blame->object.elf, image);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (sections[i])
+			sections[i]->relocs = saved[i].relocs;
+	return error;
 }
 
 /* The program with its subprograms, as the verifier numbers them. */
-static struct listing code_of(const struct blame *blame, const struct program *program)
+static struct listing code_of(const struct blame *blame, const char *program)
 {
 	vec_each(own, &blame->object.programs) {
 		const struct function *function =
-			str_equal(own->name, program->name) ?
+			str_equal(own->name, program) ?
 				listing_function_of(&blame->listing, own->symbol) :
 				NULL;
 
@@ -152,6 +244,20 @@ static struct listing code_of(const struct blame *blame, const struct program *p
 			return object_listing_from(&blame->listing, function);
 	}
 	return (struct listing){ 0 };
+}
+
+void blame_spare_externs(struct blame *blame, const char *program)
+{
+	const struct listing code = code_of(blame, program);
+	struct table used = TABLE(blame->ctx->arena);
+
+	vec_each(function, &code.functions)
+		vec_each(insn, &function->insns)
+			if (insn_symbol(insn))
+				table_at(&used, (uintptr_t)insn_symbol(insn));
+	vec_each(external, &blame->object.externs)
+		if (!table_find(&used, (uintptr_t)external->symbol))
+			external->symbol->bind = STB_WEAK;
 }
 
 /* A compiler gives line 0 to code of its own. */
@@ -185,7 +291,7 @@ static bool uses_fault(const struct blame *blame, const struct function *functio
 bool blame_dependency(struct blame *blame, const struct program *program,
 		      const struct bpf_program *prog, struct problem *problem)
 {
-	const struct listing code = code_of(blame, program);
+	const struct listing code = code_of(blame, program->name);
 
 	*problem = (struct problem){ 0 };
 	if (bpf_program__type(prog) == BPF_PROG_TYPE_UNSPEC) {
@@ -223,7 +329,7 @@ static void blame_insn(struct blame *blame, const struct function *function,
 static void blame_slot(struct blame *blame, const struct program *program, int64_t slot,
 		       struct problem *problem)
 {
-	const struct listing code = code_of(blame, program);
+	const struct listing code = code_of(blame, program->name);
 	bool poisoned = problem->steps.len && (strstr(*vec_last(&problem->steps), "CO-RE") ||
 					       strstr(*vec_last(&problem->steps), "#195896080"));
 
@@ -234,6 +340,36 @@ static void blame_slot(struct blame *blame, const struct program *program, int64
 		if (insn)
 			return blame_insn(blame, function, insn, poisoned, problem);
 		slot -= (int64_t)function_slots(function);
+	}
+}
+
+/* For a refusal that the verifier's log does not explain. */
+static void reword(struct arena *arena, const struct program *program, int code,
+		   struct problem *problem)
+{
+	enum { KERNEL_ENOTSUPP = 524 };
+	const char *section = program->symbol->section->name;
+
+	if (strstr(problem->reason, "attach target is specified") ||
+	    strstr(problem->reason, "attach program FD is not set")) {
+		problem->reason = str_format(
+			arena,
+			"its section, '%s', leaves what it attaches to for its own loader to say",
+			section);
+		problem->hint =
+			"for a function of the kernel, name it with --section OLD=KIND/FUNC";
+	} else if (str_after(problem->reason, "BPF program load failed")) {
+		problem->reason =
+			str_format(arena, "the kernel refuses a program of section '%s': %s",
+				   section, strerror(code == KERNEL_ENOTSUPP ? EOPNOTSUPP : code));
+		if (code == EPERM || code == EACCES)
+			problem->hint =
+				"a missing capability, lockdown or a security policy can forbid it";
+		else if (strstr(section, "struct_ops"))
+			problem->hint =
+				"a struct_ops map must use it, for a member that the kernel supports";
+		else
+			problem->hint = "this kernel may be too old for it, or built without it";
 	}
 }
 
@@ -262,6 +398,7 @@ struct problem blame_program(struct blame *blame, const struct program *program,
 		problem.reason = code ? first_warning(arena, code,
 						      said ? said + strlen(subject) : warnings) :
 					"libbpf did not load it";
+	reword(arena, program, code, &problem);
 	problem.hint = problem.hint ?: compat_shortfall(&blame->object);
 	return problem;
 }

@@ -13,11 +13,8 @@ bool libbpf_is_at_least(unsigned int minor)
 
 static int set_up_program(struct bpf_program *prog, long cookie)
 {
-	const struct section_rule *rule = &section_rules[cookie];
-	uint32_t flags = (rule->flags & SECTION_SLEEPABLE ? BPF_F_SLEEPABLE : 0) |
-			 (rule->flags & SECTION_FRAGS ? BPF_F_XDP_HAS_FRAGS : 0);
-
-	return bpf_program__set_flags(prog, bpf_program__flags(prog) | flags);
+	return bpf_program__set_flags(prog, bpf_program__flags(prog) |
+						    section_kind(&section_rules[cookie]).flags);
 }
 
 static bool libbpf_knows(const struct section_rule *rule)
@@ -34,16 +31,15 @@ static void teach_sections(void)
 	for (const struct section_rule *rule = section_rules; !taught && rule->name; rule++) {
 		LIBBPF_OPTS(libbpf_prog_handler_opts, handler, .cookie = rule - section_rules,
 			    .prog_setup_fn = set_up_program);
-		uint32_t type = 0, attach = 0;
 		char pattern[64];
 
 		if (libbpf_knows(rule))
 			continue;
 		snprintf(pattern, sizeof(pattern), "%s%s", rule->name,
 			 rule->flags & SECTION_HAS_TARGET ? "+" : "");
-		type_by_name(PROG_TYPES, rule->type, &type);
-		type_by_name(ATTACH_TYPES, rule->attach ?: "", &attach);
-		libbpf_register_prog_handler(pattern, type, attach, &handler);
+
+		const struct program_kind kind = section_kind(rule);
+		libbpf_register_prog_handler(pattern, kind.type, kind.attach, &handler);
 	}
 	taught = true;
 }
@@ -151,6 +147,46 @@ void compat_finish(const struct object *object, struct bpf_object *bpf)
 	}
 }
 
+static bool has_struct_ops(const struct object *object)
+{
+	vec_each(map, &object->maps)
+		if (map->origin == MAP_FROM_STRUCT_OPS)
+			return true;
+	return false;
+}
+
+/*
+ * An older libbpf reads the kernel's BTF only for a program that needs it, and then uses it for
+ * struct_ops maps regardless. The search for an attach target, even in vain, has it read.
+ */
+int compat_load(const struct object *object, struct bpf_object *bpf)
+{
+	if (!libbpf_knows_all_struct_ops() && has_struct_ops(object)) {
+		struct bpf_program *any = bpf_object__next_program(bpf, NULL);
+
+		if (!any || access("/sys/kernel/btf/vmlinux", R_OK))
+			return EOPNOTSUPP;
+		bpf_program__set_attach_target(any, 0, "?");
+	}
+	return -bpf_object__load(bpf);
+}
+
+static bool has_only_struct_ops(const struct object *object)
+{
+	return has_struct_ops(object) && !object->programs.len;
+}
+
+static bool shares_struct_ops_program(const struct object *object)
+{
+	const struct section *ops = elf_section_named(&object->elf, ".struct_ops");
+
+	for (size_t i = 0; ops && i < ops->relocs.len; i++)
+		for (size_t j = 0; j < i; j++)
+			if (ops->relocs.at[i].symbol == ops->relocs.at[j].symbol)
+				return true;
+	return false;
+}
+
 static bool has_arena(const struct object *object)
 {
 	vec_each(map, &object->maps)
@@ -221,6 +257,8 @@ const char *compat_shortfall(const struct object *object)
 	} features[] = {
 		{ "jump tables", 7, has_jump_tables },
 		{ "an arena", 4, has_arena },
+		{ "a struct_ops map without programs", 4, has_only_struct_ops },
+		{ "one program in several struct_ops slots", 4, shares_struct_ops_program },
 		{ "a 64-bit map_extra", 4, has_wide_extra },
 		{ "an exception callback", 3, has_exception_callback },
 		{ "a kfunc with a ___flavour", 3, has_kfunc_flavours },

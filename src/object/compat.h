@@ -9,6 +9,8 @@
 MUST_CHECK struct error *compat_prepare(struct object *object);
 /* After libbpf has opened it: puts back what those terms could not say. */
 void compat_finish(const struct object *object, struct bpf_object *bpf);
+/* bpf_object__load(), without its crashes. Returns an errno value. */
+int compat_load(const struct object *object, struct bpf_object *bpf);
 
 /* Whether the libbpf that runs is at least 1.minor. */
 bool libbpf_is_at_least(unsigned int minor);

@@ -40,6 +40,14 @@ static struct error *summarise(struct arena *arena, const struct problems *probl
 			  is_privileged() ? "" : "; it allows more to root");
 }
 
+/* For a failure that no program or map has on its own. */
+static const char *general_hint(const struct error *error)
+{
+	if (strstr(error->message, "extern "))
+		return "no program to be loaded uses it, but libbpf wants every extern that is not __weak";
+	return "no program fails on its own; -d shows all that libbpf has to say";
+}
+
 struct error *explain_failure(struct ctx *ctx, const struct loader *loader, int code)
 {
 	struct trials trials = { 0 };
@@ -58,10 +66,9 @@ struct error *explain_failure(struct ctx *ctx, const struct loader *loader, int 
 		if (!trial->loaded)
 			vec_push(ctx->arena, &problems, trial->problem);
 	if (!problems.len)
-		return error_privilege(error_hint(
-			as_a_whole, "%s",
-			compat_shortfall(&loader->object) ?:
-				"each program loads on its own; -d shows all that libbpf has to say"));
+		return error_privilege(
+			error_hint(as_a_whole, "%s",
+				   compat_shortfall(&loader->object) ?: general_hint(as_a_whole)));
 	error_free(as_a_whole);
 	return summarise(ctx->arena, &problems);
 }

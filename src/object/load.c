@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/nearest.h"
+#include "object/blame.h"
 #include "object/btf_file.h"
 #include "object/compat.h"
 #include "object/explain.h"
@@ -109,6 +110,19 @@ struct error *loader_find_map(const struct loader *loader, const char *name, str
 	return no_such(loader, "map", name, &known);
 }
 
+struct error *loader_spare_externs(struct ctx *ctx, struct loader *loader, const char *program)
+{
+	struct loader model = *loader;
+	struct blame blame;
+
+	if (!model.object.externs.len)
+		return NULL;
+	TRY(blame_start(ctx, &model, &blame));
+	blame_spare_externs(&blame, program);
+	TRY(elf_encode(&blame.object.elf, &model.image));
+	return loader_reopen(ctx, &model, model.image, loader);
+}
+
 /* libbpf fails on a program array's initial value that is not loaded, but does not list them. */
 static void load_initial_slots(const struct loader *loader)
 {
@@ -150,7 +164,7 @@ struct error *loader_load(struct ctx *ctx, const struct loader *loader)
 	TRY(check_types(loader), "loading %s", loader->path);
 	libbpf_log_take(ctx->arena);
 
-	const int code = -bpf_object__load(loader->bpf);
+	const int code = compat_load(&loader->object, loader->bpf);
 	if (code)
 		return error_context(explain_failure(ctx, loader, code), "loading %s",
 				     loader->path);

@@ -6,6 +6,13 @@
 #include "base/ctx.h"
 #include "object/object.h"
 
+/* A loaded map that takes the place of one of the object's. */
+struct stand_in {
+	const char *name; /* in the object: libbpf renames a map that it reuses */
+	struct bpf_map *map;
+	int fd;
+};
+
 /* All of it, and whatever it has loaded, goes with the arena. */
 struct loader {
 	const char *path;
@@ -13,6 +20,7 @@ struct loader {
 	struct bytes image; /* what libbpf is given */
 	const char *custom_btf;
 	struct bpf_object *bpf;
+	VEC(struct stand_in) stand_ins;
 	bool has_failed; /* to load as a whole */
 };
 
@@ -30,6 +38,9 @@ MUST_CHECK struct error *loader_find_prog(const struct loader *loader, const cha
 MUST_CHECK struct error *loader_find_map(const struct loader *loader, const char *name,
 					 struct bpf_map **map);
 
+/* Opens it anew, so that the kernel need have only the externs that this program uses. */
+MUST_CHECK struct error *loader_spare_externs(struct ctx *ctx, struct loader *loader,
+					      const char *program);
 /* Has only this program loaded, and those that the object's program arrays start out with. */
 void loader_load_only(const struct loader *loader, struct bpf_program *prog);
 

@@ -3,9 +3,26 @@
 #include "object/map_trial.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
 #include "base/type_names.h"
+
+/* Local storage is not made without types, so it gets the plainest. NULL for other maps. */
+static struct btf *plain_types(const struct map_def *map)
+{
+	const char *type = type_name(MAP_TYPES, map->type) ?: "";
+	struct btf *btf = str_ends_with(type, "_storage") && !strstr(type, "cgroup") ?
+				  btf__new_empty() :
+				  NULL;
+
+	if (btf) {
+		btf__add_int(btf, "int", sizeof(int), BTF_INT_SIGNED);
+		btf__add_struct(btf, "value", map->value_size);
+		btf__load_into_kernel(btf);
+	}
+	return btf;
+}
 
 static int create(const struct map_def *map)
 {
@@ -14,8 +31,18 @@ static int create(const struct map_def *map)
 		    .numa_node = map->numa_node, .map_extra = map->extra,
 		    .inner_map_fd = MAX(inner, 0));
 
-	return bpf_map_create(map->type, NULL, map->key_size, map->value_size, map->max_entries,
-			      &options);
+	struct btf *btf = plain_types(map);
+
+	if (btf) {
+		options.btf_fd = btf__fd(btf);
+		options.btf_key_type_id = 1;
+		options.btf_value_type_id = 2;
+	}
+
+	int fd = bpf_map_create(map->type, NULL, map->key_size, map->value_size, map->max_entries,
+				&options);
+	btf__free(btf);
+	return fd;
 }
 
 static bool is_accepted(const struct map_def *map)
@@ -61,6 +88,22 @@ static bool blame_field(struct arena *arena, const struct map_def *map, struct p
 	return false;
 }
 
+/* A definition that leaves its sizes to its loader has more than one field at fault. */
+static bool blame_two_fields(struct arena *arena, const struct map_def *map,
+			     struct problem *problem)
+{
+	struct map_def changed = *map;
+
+	changed.max_entries = !map->max_entries;
+	if (!blame_field(arena, &changed, problem))
+		return false;
+	problem->reason = str_format(arena, "%s, and its max_entries of %u", problem->reason,
+				     map->max_entries);
+	problem->hint = str_format(arena, "%s, given a max_entries of %u", problem->hint,
+				   changed.max_entries);
+	return true;
+}
+
 struct problem map_problem(struct arena *arena, const struct map_def *map, int code)
 {
 	AUTO(error_free) struct error *error = error_sys(code, "the kernel refuses it");
@@ -78,7 +121,13 @@ struct problem map_problem(struct arena *arena, const struct map_def *map, int c
 		problem.reason = str_format(arena, "this kernel has no map of its type, %s",
 					    type_name(MAP_TYPES, map->type) ?:
 						    str_format(arena, "%u", map->type));
-	} else if (is_accepted(map) || !blame_field(arena, map, &problem)) {
+	} else if (is_accepted(map)) {
+		problem.reason =
+			str_format(arena, "the kernel refuses the type of its key or value (%s)",
+				   problem.reason);
+		problem.hint =
+			"look at any lock, timer or kptr in it, or give key_size and value_size in place of types";
+	} else if (!blame_field(arena, map, &problem) && !blame_two_fields(arena, map, &problem)) {
 		problem.reason = str_copy(arena, error->message);
 	}
 	return problem;

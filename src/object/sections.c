@@ -1,6 +1,9 @@
 #include "object/sections.h"
 
+#include <linux/bpf.h>
+
 #include "base/nearest.h"
+#include "base/type_names.h"
 #include "btf/types.h"
 
 #define TARGET SECTION_HAS_TARGET
@@ -146,6 +149,18 @@ const struct section_rule *section_rule_of(const char *name, const char **target
 		return rule;
 	}
 	return NULL;
+}
+
+struct program_kind section_kind(const struct section_rule *rule)
+{
+	struct program_kind kind = {
+		.flags = (rule->flags & SECTION_SLEEPABLE ? BPF_F_SLEEPABLE : 0) |
+			 (rule->flags & SECTION_FRAGS ? BPF_F_XDP_HAS_FRAGS : 0),
+	};
+
+	type_by_name(PROG_TYPES, rule->type, &kind.type);
+	type_by_name(ATTACH_TYPES, rule->attach ?: "", &kind.attach);
+	return kind;
 }
 
 bool section_is_probe(const char *name)

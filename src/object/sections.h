@@ -25,6 +25,12 @@ extern const struct section_rule section_rules[];
 
 /* NULL for an unknown name. `target`, unless NULL, gets what follows the slash, or NULL. */
 const struct section_rule *section_rule_of(const char *name, const char **target);
+/* The rule as the kernel's numbers: a program type, an attach type and BPF_F_* flags. */
+struct program_kind {
+	uint32_t type, attach, flags;
+};
+
+struct program_kind section_kind(const struct section_rule *rule);
 /* The name that the kernel's BTF has for the target of such a rule. */
 const char *section_btf_target(struct arena *arena, const struct section_rule *rule,
 			       const char *target);

@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "base/privilege.h"
 #include "object/blame.h"
+#include "object/compat.h"
 #include "out/libbpf_log.h"
 
 enum { LOG_STATISTICS = 4, STATISTICS_SIZE = 64 << 10 };
@@ -22,6 +23,7 @@ struct court {
 	struct trials *trials;
 	struct blame blame;
 	struct bytes image; /* with whatever would fail every program taken out */
+	bool has_slot; /* the image has a program in a struct_ops map */
 };
 
 static bool is_wanted(const struct court *court, const struct bpf_program *prog)
@@ -39,7 +41,6 @@ static void choose(const struct court *court, const struct loader *loader,
 		   const struct trial *first, const struct trial *end, char *logs)
 {
 	struct bpf_program *prog;
-	struct bpf_map *map;
 
 	bpf_object__for_each_program(prog, loader->bpf)
 		bpf_program__set_autoload(prog, false);
@@ -51,6 +52,9 @@ static void choose(const struct court *court, const struct loader *loader,
 			bpf_program__set_type(prog, bpf_program__type(model));
 		bpf_program__set_expected_attach_type(prog,
 						      bpf_program__expected_attach_type(model));
+		bpf_program__set_flags(prog, bpf_program__flags(prog) |
+						     (bpf_program__flags(model) &
+						      (BPF_F_SLEEPABLE | BPF_F_XDP_HAS_FRAGS)));
 		bpf_program__set_autoload(prog, true);
 		if (logs) {
 			bpf_program__set_log_level(prog, LOG_STATISTICS);
@@ -58,10 +62,20 @@ static void choose(const struct court *court, const struct loader *loader,
 						 STATISTICS_SIZE);
 		}
 	}
+}
+
+static void choose_maps(const struct court *court, const struct loader *loader)
+{
+	struct bpf_map *map;
+
 	bpf_object__for_each_map(map, loader->bpf) {
 		bpf_map__set_pin_path(map, NULL);
 		if (blame_has_map(&court->blame, map))
 			bpf_map__set_autocreate(map, false);
+		vec_each(stand_in, &loader->stand_ins)
+			if (str_equal(stand_in->name, bpf_map__name(map)) &&
+			    !bpf_map__reuse_fd(map, stand_in->fd))
+				break;
 	}
 }
 
@@ -77,7 +91,8 @@ static struct error *try_loading(const struct court *court, struct arena *arena,
 	libbpf_log_start(arena, NULL);
 	TRY(loader_reopen(&attempt->ctx, court->model, court->image, &attempt->loader));
 	choose(court, &attempt->loader, first, end, logs);
-	attempt->code = -bpf_object__load(attempt->loader.bpf);
+	choose_maps(court, &attempt->loader);
+	attempt->code = compat_load(&attempt->loader.object, attempt->loader.bpf);
 	attempt->warnings = libbpf_log_take(arena);
 	if (attempt->code == EPERM && !is_privileged())
 		return error_privilege(error_sys(EPERM, "no privilege to load BPF programs"));
@@ -111,7 +126,7 @@ static struct error *try_foundation(struct court *court)
 		AUTO(arena_free) struct arena *arena = arena_new();
 		struct attempt attempt;
 
-		TRY(blame_image(&court->blame, &court->image));
+		TRY(blame_image(&court->blame, NULL, &court->image));
 		TRY(try_loading(court, arena, NULL, NULL, NULL, &attempt));
 		again = attempt.code &&
 			blame_foundation(&court->blame, attempt.code, attempt.warnings);
@@ -123,11 +138,16 @@ static struct error *try_foundation(struct court *court)
 static struct error *try_alone(struct court *court, struct trial *trial)
 {
 	AUTO(arena_free) struct arena *arena = arena_new();
+	bool needs_slot =
+		bpf_program__type(prog_in(court->model, trial)) == BPF_PROG_TYPE_STRUCT_OPS;
 	struct attempt attempt;
 
 	if (blame_dependency(&court->blame, trial->program, prog_in(court->model, trial),
 			     &trial->problem))
 		return NULL;
+	if (needs_slot || court->has_slot)
+		TRY(blame_image(&court->blame, trial->program, &court->image));
+	court->has_slot = needs_slot;
 	TRY(try_together(court, trial, trial + 1));
 	if (trial->loaded)
 		return NULL;

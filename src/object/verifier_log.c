@@ -23,9 +23,10 @@ static bool starts_with_any(const char *line, const char *const *starts, size_t 
 static bool is_statistic(const char *line)
 {
 	static const char *const starts[] = { "processed ", "verification time ", "stack depth ",
-					      "insns processed ", "subprog " };
+					      "insns processed " };
 
-	return starts_with_any(line, starts, ARRAY_SIZE(starts)) && !strstr(line, " is ");
+	return starts_with_any(line, starts, ARRAY_SIZE(starts)) ||
+	       (str_after(line, "subprog ") && strstr(line, " insns_self "));
 }
 
 /* "12: (61) r0 = ...", or what libbpf has put in place of an instruction that it poisoned. */
@@ -43,10 +44,10 @@ static int64_t step_number(const char *line)
 static bool is_chatter(const char *line)
 {
 	static const char *const starts[] = {
-		"; ",	       "from ", "mark_precise",	  "last_idx ", "regs=",
-		"parent ",     "func#", "caller:",	  "callee:",   " ",
-		"Validating ", "Func#", "returning from", "to caller", "Live regs",
-		"frame"
+		"; ",	       "from ",	     "mark_precise",   "last_idx ", "regs=",
+		"parent ",     "func#",	     "caller:",	       "callee:",   " ",
+		"Validating ", "Func#",	     "returning from", "to caller", "Live regs",
+		"frame",       "cur state:", "old state:"
 	};
 
 	return isdigit((unsigned char)*line) || starts_with_any(line, starts, ARRAY_SIZE(starts));
@@ -72,6 +73,15 @@ static int64_t insn_named_in(const char *reason)
 	return mention && isdigit((unsigned char)mention[5]) ? strtoll(mention + 5, NULL, 10) : -1;
 }
 
+/* These checks follow the walk, so its last steps have nothing to do with them. */
+static bool follows_walk(const char *reason)
+{
+	static const char *const starts[] = { "combined stack size", "tail_calls are not allowed",
+					      "stack size of subprog" };
+
+	return starts_with_any(reason, starts, ARRAY_SIZE(starts));
+}
+
 struct verdict verifier_verdict(struct arena *arena, const char *log)
 {
 	size_t length = strlen(log);
@@ -88,6 +98,11 @@ struct verdict verifier_verdict(struct arena *arena, const char *log)
 		} else if (!is_statistic(*line) && !is_chatter(*line)) {
 			vec_push(arena, &reasons, shortened(arena, *line, REASON_WIDTH));
 		}
+	}
+	if (reasons.len && follows_walk(*vec_last(&reasons))) {
+		reasons = (struct strings){ vec_last(&reasons), 1, 0 };
+		steps.len = 0;
+		verdict.insn = -1;
 	}
 	for (size_t i = steps.len - MIN(steps.len, STEPS_SHOWN); i < steps.len; i++)
 		vec_push(arena, &verdict.steps, shortened(arena, steps.at[i], STEP_WIDTH));

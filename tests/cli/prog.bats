@@ -76,6 +76,6 @@ refuses() {
 
 @test "an unknown section is named, in JSON too" {
 	run --separate-stderr "$BPFINSPECT" -j prog load "$(fixture faults -DOWN_SECTION)" pin
-	assert_error "'xdp-prog1'" oddly_placed 'type TYPE'
+	assert_error "'xdp-prog1'" oddly_placed "--section 'xdp-prog1=xdp'"
 	assert_json "$output" '.error | contains("xdp-prog1")'
 }

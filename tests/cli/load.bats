@@ -1,0 +1,29 @@
+# Loads that are refused before the kernel is asked.
+
+load ../lib/common
+
+# refuses FLAG PART...
+refuses() {
+	run --separate-stderr "$BPFINSPECT" prog loadall "$(fixture sections "$1")" "$BATS_TEST_TMPDIR/pins"
+	assert_error "${@:2}" && [[ ! -e $BATS_TEST_TMPDIR/pins ]]
+}
+
+@test "a misspelt section gets the nearest name" {
+	refuses '-DSECTION="xpd"' "program 'first'" "--section 'xpd=xdp'"
+}
+
+@test "an unknown section gets the name that the context implies" {
+	refuses '-DSECTION="my_filter"' 'struct xdp_md' "--section 'my_filter=xdp'"
+}
+
+@test "an object of the other byte order is refused" {
+	refuses --target=bpfeb big-endian 'obj show'
+}
+
+@test "a static program is refused" {
+	refuses -DLINKAGE=static "program 'first' is static"
+}
+
+@test "an unresolved extern is named" {
+	refuses -DUNRESOLVED "'elsewhere'" 'gen object'
+}

@@ -1,0 +1,89 @@
+# Newer sections, the explanations of failed loads, and the reuse of pinned maps.
+
+load ../lib/guest
+
+PINS=/sys/fs/bpf
+
+setup_file() {
+	cp "$(fixture refused)" "$(fixture sections)" "$(fixture pinned)" "$GUEST_FILES"
+	cp "$(fixture sections -DREJECTED)" "$GUEST_FILES/bad_ops.o"
+	cp "$(fixture faults -DMISSING_KFUNC)" "$GUEST_FILES/kfunc.o"
+	cp "$(fixture pinned -DFIELDS=bytes,packets)" "$GUEST_FILES/swapped.o"
+	cp "$(fixture pinned -DFIELDS=frames,bytes)" "$GUEST_FILES/renamed.o"
+	cp "$(fixture pinned -DENTRIES=8)" "$GUEST_FILES/larger.o"
+	guest_start
+	guest "bpfinspect -j prog loadall refused.o $PINS/refused 2>text; [ \$? = 2 ]" >"$BATS_FILE_TMPDIR/report"
+}
+
+# blames NAME PART...: the report on this program or map has each PART.
+blames() {
+	local part problem
+	problem=$(jq -r --arg name "$1" '.problems[] | select((.program // .map) == $name) |
+		"\(.reason) \(.file):\(.line_num): \(.src) \(.steps) \(.hint)"' "$BATS_FILE_TMPDIR/report")
+	for part in "${@:2}"; do
+		assert_contains "$problem" "$part" || return
+	done
+}
+
+@test "every failing program is reported, no other, and nothing is pinned" {
+	assert_json "$(<"$BATS_FILE_TMPDIR/report")" '[.problems[].program // empty] | length == 11 and all(. != "sound")'
+	guest "[ ! -e $PINS/refused ]"
+}
+
+@test "a rejection has its reason, its line in a subprogram, and the last steps" {
+	blames in_subprogram 'invalid access to packet' refused.bpf.c:28 'ctx->data' '*(u8 *)'
+}
+
+@test "a bad map is named with its field, and its users" {
+	blames ring 'max_entries of 1000' 4096
+	blames storage map_flags
+	blames bad_map "map 'ring'"
+}
+
+@test "a missing extern is named with its caller" {
+	blames no_kfunc 'go_between()' bpf_no_such_kfunc refused.bpf.c:33
+	blames other_kfunc 'other_kfunc()' bpf_task_release
+	blames no_ksym 'no_ksym()' no_such_variable
+	blames no_kconfig 'no_kconfig()' CONFIG_NO_SUCH_OPTION
+}
+
+@test "a missing extern does not keep another program from loading" {
+	assert_json "$(guest 'bpfinspect -j prog show obj kfunc.o prog sound')" '.name == "sound"'
+}
+
+@test "a failed CO-RE access is named by type and field" {
+	blames no_field "struct task_struct has no field 'tgidd'" "'tgid'"
+}
+
+@test "a missing attach target gets the nearest names" {
+	blames no_function vfs_raed vfs_read
+	blames no_hook file_open
+	blames no_tracepoint sched_switch
+	blames no_iterator task_file
+}
+
+# bats test_tags=only:6_12
+@test "sections newer than libbpf load, and a struct_ops map is made" {
+	guest "bpfinspect prog loadall sections.o $PINS/new pinmaps $PINS/maps && [ -e $PINS/maps/linked ]"
+	assert_json "$(guest "for p in first on_calls filter undo; do bpfinspect -j prog show pinned $PINS/new/\$p; done" | jq -s .)" \
+		'map(.type) == ["sched_cls", "kprobe", "netfilter", "struct_ops"]'
+}
+
+# bats test_tags=only:6_12
+@test "a rejected struct_ops program is told from its neighbours" {
+	run --separate-stderr guest "bpfinspect prog loadall bad_ops.o $PINS/bad"
+	assert_error "program 'undo' cannot be loaded" 'invalid bpf_context access' 'ctx[9]'
+	assert_no_match "$stderr" 'threshold|first'
+	assert_json "$(guest 'bpfinspect -j prog show obj bad_ops.o prog first')" '.name == "first"'
+}
+
+@test "a pinned map is reused only if it means the same" {
+	guest "bpfinspect prog load pinned.o $PINS/a && bpfinspect prog load renamed.o $PINS/b"
+	for how in '' "map name tallies pinned $PINS/tallies"; do
+		run --separate-stderr guest "bpfinspect prog load swapped.o $PINS/c $how"
+		assert_error "map 'tallies'" 'tally.bytes' 'moved from offset 8 to 0'
+	done
+	run --separate-stderr guest "bpfinspect prog load larger.o $PINS/c"
+	assert_error "max_entries is 4, and the object's is 8"
+	guest "[ ! -e $PINS/c ]"
+}
