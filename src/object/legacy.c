@@ -201,13 +201,15 @@ static uint32_t add_definition(const struct converter *converter, const struct m
 		number(converter, "max_entries", def->max_entries),
 		number(converter, "map_flags", def->flags),
 		number(converter, "numa_node", def->numa_node),
-		number(converter, "pinning", pinned ? PIN_BY_NAME : 0),
+		number(converter, "pinning", PIN_BY_NAME),
 	};
+	/* libbpf refuses an inner map that so much as mentions pinning. */
+	const size_t count = ARRAY_SIZE(members) - !pinned;
 	uint32_t values = element ? array_of(converter, pointer_to(converter, element), 0) : 0;
 
-	*size = ARRAY_SIZE(members) * POINTER_SIZE;
+	*size = count * POINTER_SIZE;
 	uint32_t id = added_type(btf__add_struct(btf, NULL, *size));
-	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
+	for (size_t i = 0; i < count; i++)
 		added_type(btf__add_field(btf, members[i].name, (int)members[i].type,
 					  i * POINTER_BITS, 0));
 	if (values)

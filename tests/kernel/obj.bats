@@ -6,7 +6,7 @@ setup_file() {
 	cd "$GUEST_FILES" || return
 	bpfinspect obj rewrite "$(fixture old-maps -DMODERN)" typed.o --section '0x10/*=xdp'
 	bpfinspect obj rewrite "$(fixture old-maps -g0)" bare.o --section '0x10/*=xdp'
-	bpfinspect obj rewrite "$(fixture moved)" moved.o --section 'mine/*=xdp'
+	bpfinspect obj rewrite "$(fixture moved)" moved.o --section '?mine/*=xdp' --section 'mine/*=xdp'
 	bpfinspect obj rewrite "$(fixture moved -DOPS)" ops.o --section 'mine/*=xdp' \
 		--section 'ops/*=struct_ops'
 	bpfinspect obj rewrite "$(fixture settings)" set.o --set first=10 --set second=300 \
