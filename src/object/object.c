@@ -159,14 +159,6 @@ const char *object_name(const struct object *object)
 	return str_copy_n(object->arena, base, strcspn(base, "."));
 }
 
-struct code_section *object_code_of(const struct object *object, const struct section *section)
-{
-	vec_each(code, &object->code)
-		if (code->section == section)
-			return code;
-	return NULL;
-}
-
 static int by_section(const void *section, const void *globals)
 {
 	return COMPARE(((const struct section *)section)->index,

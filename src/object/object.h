@@ -120,8 +120,7 @@ const char *object_name(const struct object *object);
 
 /* The id of the VAR, FUNC or DATASEC of this name, or 0. */
 uint32_t object_declaration(const struct object *object, unsigned int kind, const char *name);
-/* NULL if the section holds no code, or no globals. */
-struct code_section *object_code_of(const struct object *object, const struct section *section);
+/* NULL if the section holds no globals. */
 struct global_section *object_globals_of(const struct object *object,
 					 const struct section *section);
 /* The value that a variable starts out with, as text. */
