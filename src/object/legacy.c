@@ -286,8 +286,11 @@ struct error *object_convert_legacy_maps(struct ctx *ctx, struct object *object)
 	struct section *maps = elf_need_data_section(&object->elf, ".maps");
 	object_need_btf(object);
 	converter.int_type = added_type(btf__add_int(object->btf, "int", 4, BTF_INT_SIGNED));
-	vec_each(map, &converter.maps)
-		vec_push(object->arena, &entries, move_map(&converter, map, maps));
+	/* libbpf makes maps in order, and fills a map of maps at once. */
+	for (int outer = 0; outer <= 1; outer++)
+		vec_each(map, &converter.maps)
+			if (is_map_of_maps(map->def) == outer)
+				vec_push(object->arena, &entries, move_map(&converter, map, maps));
 	/* Nothing in a definition's bytes has a meaning. */
 	section_set_bytes(maps, arena_alloc(object->arena, maps->size, 1), maps->size);
 	object_set_datasec(object, ".maps", entries);
