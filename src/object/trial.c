@@ -107,6 +107,11 @@ static struct error *try_together(struct court *court, struct trial *first, stru
 	struct attempt attempt;
 
 	TRY(try_loading(court, arena, first, end, logs, &attempt));
+	/* What fails before the kernel is asked has no log to load it again for. */
+	if (attempt.code && court->blame.ctx &&
+	    !strstr(attempt.warnings, "BPF program load failed"))
+		first->problem = blame_program(&court->blame, first->program, attempt.code,
+					       attempt.warnings);
 	for (struct trial *trial = first; !attempt.code && trial < end; trial++) {
 		int fd = bpf_program__fd(prog_in(&attempt.loader, trial));
 
@@ -149,7 +154,7 @@ static struct error *try_alone(struct court *court, struct trial *trial)
 		TRY(blame_image(&court->blame, trial->program, &court->image));
 	court->has_slot = needs_slot;
 	TRY(try_together(court, trial, trial + 1));
-	if (trial->loaded)
+	if (trial->loaded || trial->problem.reason)
 		return NULL;
 	/* Again, this time for the whole log. */
 	TRY(try_loading(court, arena, trial, trial + 1, NULL, &attempt));

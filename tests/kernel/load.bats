@@ -35,7 +35,7 @@ blames() {
 }
 
 @test "a bad map is named with its field, and its users" {
-	blames ring 'max_entries of 1000' 4096
+	blames ring 'max_entries of 0' 4096
 	blames storage map_flags
 	blames bad_map "map 'ring'"
 }
@@ -52,7 +52,7 @@ blames() {
 }
 
 @test "a failed CO-RE access is named by type and field" {
-	blames no_field "struct task_struct has no field 'tgidd'" "'tgid'"
+	blames no_field "struct task_struct has no field 'tgidd'" 'mean tgid?'
 }
 
 @test "a missing attach target gets the nearest names" {
