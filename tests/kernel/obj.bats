@@ -17,13 +17,13 @@ setup_file() {
 
 # result OBJECT PROGRAM: what the program returns. A program array lasts only while it is pinned.
 result() {
-	guest "bpftool prog loadall $1.o /sys/fs/bpf/$1 pinmaps /sys/fs/bpf/$1-maps &&
+	guest "rm -rf /sys/fs/bpf/* &&
+		bpftool prog loadall $1.o /sys/fs/bpf/$1 pinmaps /sys/fs/bpf &&
 		bpftool -j prog run pinned /sys/fs/bpf/$1/$2 data_in packet" | jq .retval
 }
 
-@test "legacy maps load, with their inner maps, tail calls and pins" {
+@test "legacy maps load, with their inner maps, tail calls and pinning" {
 	assert_equal "$(result typed entry)" 42
-	guest 'rm /sys/fs/bpf/shared'
 	assert_equal "$(result bare entry)" 42
 }
 
