@@ -1,4 +1,5 @@
 # Newer sections, the explanations of failed loads, and the reuse of pinned maps.
+# shellcheck disable=SC2154 # run sets stderr.
 
 load ../lib/guest
 
