@@ -1,5 +1,4 @@
 # Newer sections, the explanations of failed loads, and the reuse of pinned maps.
-# shellcheck disable=SC2154 # run sets stderr.
 
 load ../lib/guest
 
