@@ -28,7 +28,8 @@
 	/* Beyond bpftool */ \
 	ROW(obj_show) \
 	ROW(obj_dump) \
-	ROW(obj_rewrite)
+	ROW(obj_rewrite) \
+	ROW(probe_resolve)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct command cmd_##name;

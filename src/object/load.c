@@ -4,6 +4,7 @@
 #include "base/nearest.h"
 #include "object/blame.h"
 #include "object/btf_file.h"
+#include "object/build_id.h"
 #include "object/compat.h"
 #include "object/explain.h"
 #include "object/sections.h"
@@ -60,6 +61,7 @@ struct error *loader_open(struct ctx *ctx, const struct object *rewritten, struc
 {
 	struct loader model = { .path = rewritten->path, .object = *rewritten };
 
+	TRY(object_check_builds(rewritten), "%s", model.path);
 	TRY(compat_prepare(&model.object), "%s", model.path);
 	TRY(object_encode(&model.object, KEEP_NO_DWARF, &model.image));
 	TRY(custom_btf_path(ctx, &model.custom_btf));

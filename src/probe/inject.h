@@ -1,10 +1,22 @@
 /* Turning perf's probes into ordinary programs. */
 #pragma once
 
-#include "base/ctx.h"
 #include "object/code.h"
+#include "probe/site.h"
+
+/* A section names one site, so a probe's further sites are programs called NAME__site2 and so on.
+ */
+#define SITE_SUFFIX "__site"
 
 /* Edits the object's listing, and adds what that needs to the object. Other programs stay as they
  * are. */
 MUST_CHECK struct error *probes_inject(struct ctx *ctx, struct object *object,
 				       struct listing *listing);
+
+/*
+ * The same for one program, whatever its section, and a probe that is already resolved. With
+ * `as_array`, it gets the address of its values however few they are.
+ */
+MUST_CHECK struct error *probe_inject(struct object *object, struct listing *listing,
+				      const char *program, const struct probe *probe,
+				      bool as_array);

@@ -1,0 +1,186 @@
+#include "probe/abi.h"
+
+enum { WORD = 8, PAIR = 16, FLOAT_REGISTERS = 8 };
+
+#define IN_FLOAT_REGISTER "it is in a floating-point register, which probes cannot read"
+
+/* What the parameters so far have used up. */
+struct passing {
+	struct arena *arena;
+	const struct arch *arch;
+	const struct btf *btf;
+	unsigned int registers, floats;
+	uint64_t stack;
+};
+
+/* What a small value is made of, word by word. */
+struct makeup {
+	bool has_integer[PAIR / WORD];
+	unsigned int floats;
+	bool is_wide_scalar; /* and so aligned to a pair */
+};
+
+static void survey(const struct btf *btf, uint32_t id, uint64_t offset, struct makeup *makeup)
+{
+	const struct btf_type *type = btf_type_of(btf, btf_strip(btf, id));
+	uint64_t size = btf_size_of(btf, id);
+
+	if (!size || offset >= PAIR)
+		return;
+	if (btf_is_composite(type)) {
+		for (uint32_t i = 0; i < btf_vlen(type); i++) {
+			const struct btf_field field = btf_field_at(btf, type, i);
+
+			survey(btf, field.type, offset + field.bit_offset / 8, makeup);
+		}
+	} else if (btf_is_array(type)) {
+		for (uint64_t at = 0; at < MIN(size, PAIR); at += size / btf_array(type)->nelems)
+			survey(btf, btf_array(type)->type, offset + at, makeup);
+	} else {
+		makeup->is_wide_scalar |= size == PAIR;
+		makeup->floats += btf_is_float(type);
+		makeup->has_integer[offset / WORD] |= !btf_is_float(type);
+		makeup->has_integer[1] |= size == PAIR && !btf_is_float(type);
+	}
+}
+
+static void add_register(struct arena *arena, struct operand *operand, unsigned int number)
+{
+	recipe_register(arena,
+			&vec_push(arena, &operand->pieces, (struct piece){ .size = WORD })->recipe,
+			number);
+}
+
+struct operand operand_in_register(struct arena *arena, const char *name, unsigned int number)
+{
+	struct operand operand = { .name = name };
+
+	add_register(arena, &operand, number);
+	return operand;
+}
+
+static void pass_on_stack(struct passing *passing, struct operand *operand, uint64_t size,
+			  bool aligned)
+{
+	struct piece *piece =
+		vec_push(passing->arena, &operand->pieces, (struct piece){ .in_memory = true });
+
+	passing->stack = ROUND_UP(passing->stack, aligned ? PAIR : WORD);
+	recipe_register(passing->arena, &piece->recipe, passing->arch->stack_pointer);
+	recipe_offset(passing->arena, &piece->recipe,
+		      (int64_t)(passing->arch->stack_args_offset + passing->stack));
+	passing->stack += size;
+}
+
+static void pass_small(struct passing *passing, struct operand *operand, uint64_t size,
+		       struct makeup makeup, const uint16_t *registers)
+{
+	const struct arch *arch = passing->arch;
+	unsigned int words = ROUND_UP(size, WORD) / WORD, integers = 0;
+	bool any_integer = makeup.has_integer[0] || makeup.has_integer[1] || !makeup.floats;
+
+	for (unsigned int i = 0; i < words; i++)
+		integers += makeup.has_integer[i] |=
+			any_integer && !(arch->floats_by_word && makeup.floats);
+	unsigned int floats =
+		arch->floats_by_word || any_integer ? words - integers : makeup.floats;
+
+	if (makeup.is_wide_scalar && arch->aligns_register_pairs && integers)
+		passing->registers = ROUND_UP(passing->registers, 2);
+	if (passing->registers + integers > arch->arg_count ||
+	    passing->floats + floats > FLOAT_REGISTERS) {
+		if (arch->args_stay_on_stack && integers)
+			passing->registers = arch->arg_count;
+		return pass_on_stack(passing, operand, size, makeup.is_wide_scalar);
+	}
+	passing->floats += floats;
+	for (unsigned int i = 0; integers && i < words; i++)
+		if (makeup.has_integer[i])
+			add_register(passing->arena, operand, registers[passing->registers++]);
+		else
+			vec_push(passing->arena, &operand->pieces, (struct piece){ .size = WORD });
+	operand->missing = words ? IN_FLOAT_REGISTER : "it is empty";
+}
+
+static void pass(struct passing *passing, struct operand *operand, const uint16_t *registers)
+{
+	uint64_t size = btf_size_of(passing->btf, operand->type_id);
+	struct makeup makeup = { 0 };
+
+	if (size <= PAIR) {
+		survey(passing->btf, operand->type_id, 0, &makeup);
+		return pass_small(passing, operand, size, makeup, registers);
+	}
+	if (!passing->arch->large_args_by_address)
+		return pass_on_stack(passing, operand, size, false);
+
+	pass_small(passing, operand, WORD, makeup, registers);
+	struct piece *address = operand->pieces.at;
+	if (address->in_memory)
+		recipe_load(passing->arena, &address->recipe, WORD, MEMORY_BY_ADDRESS);
+	*address = (struct piece){ address->recipe, .in_memory = true };
+}
+
+struct operands abi_params(struct arena *arena, const struct arch *arch, const struct btf *btf,
+			   uint32_t proto)
+{
+	const struct btf_type *type = btf_type_of(btf, proto);
+	struct passing passing = { arena, arch, btf,
+				   .registers = arch->result_address_is_arg &&
+						btf_size_of(btf, type->type) > PAIR };
+	struct operands params = { 0 };
+
+	/* The "..." of a variadic function has no type. */
+	for (const struct btf_param *param = btf_params(type);
+	     param < btf_params(type) + btf_vlen(type) && param->type; param++)
+		pass(&passing,
+		     vec_push(arena, &params,
+			      (struct operand){ .name = btf__name_by_offset(btf, param->name_off),
+						.btf = btf,
+						.type_id = param->type }),
+		     arch->args);
+	return params;
+}
+
+struct operand abi_result(struct arena *arena, const struct arch *arch, const struct btf *btf,
+			  uint32_t proto)
+{
+	struct operand result = { .name = "$retval",
+				  .btf = btf,
+				  .type_id = btf_type_of(btf, proto)->type };
+	struct passing passing = { .arena = arena, .arch = arch, .btf = btf };
+
+	if (!btf_strip(btf, result.type_id))
+		return (struct operand){ 0 };
+	if (btf_size_of(btf, result.type_id) <= PAIR) {
+		pass(&passing, &result, arch->results);
+	} else if (arch->result_address_is_arg) {
+		add_register(arena, &result, arch->results[0]);
+		*result.pieces.at = (struct piece){ result.pieces.at->recipe, .in_memory = true };
+	} else {
+		result.missing = "it is in memory whose address the function does not return";
+	}
+	return result;
+}
+
+struct operand abi_word(struct arena *arena, const struct arch *arch, uint32_t index)
+{
+	struct passing passing = { .arena = arena, .arch = arch };
+	struct operand word = { .name = "" };
+
+	if (index < arch->arg_count)
+		return operand_in_register(arena, "", arch->args[index]);
+	passing.stack = (uint64_t)(index - arch->arg_count) * WORD;
+	pass_on_stack(&passing, &word, WORD, false);
+	return word;
+}
+
+struct operand abi_syscall_arg(struct arena *arena, const struct arch *arch, uint32_t index)
+{
+	struct operand arg = operand_in_register(arena, "", arch->args[0]);
+
+	recipe_offset(arena, &arg.pieces.at->recipe,
+		      arch_register(arch, arch->syscall_args[index])->offset);
+	*arg.pieces.at = (struct piece){ arg.pieces.at->recipe, .in_memory = true };
+	return arg;
+}

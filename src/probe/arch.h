@@ -1,0 +1,45 @@
+/* Registers and calling conventions, as data. Registers go by their DWARF numbers. */
+#pragma once
+
+#include <bpf/btf.h>
+
+#include "base/error.h"
+
+enum { ARCH_ARGS_MAX = 8, SYSCALL_ARGS = 6 };
+
+struct cpu_register {
+	const char *name; /* as kprobes have it: "di" */
+	const char *alias; /* "rdi", or NULL */
+	uint16_t number;
+	uint16_t offset; /* in struct pt_regs */
+};
+
+struct arch {
+	const char *name;
+	uint16_t machine; /* in an ELF header */
+	const char *telltale; /* a member that only its struct pt_regs has */
+	const struct cpu_register *registers; /* ends with a row of zeros */
+	uint16_t stack_pointer, program_counter;
+
+	uint16_t args[ARCH_ARGS_MAX];
+	uint8_t arg_count;
+	uint8_t stack_args_offset; /* from the stack pointer, on entry */
+	uint16_t results[2];
+	bool result_address_is_arg; /* the room for a large result takes the first register */
+	bool large_args_by_address; /* and not as a copy on the stack */
+	bool args_stay_on_stack; /* once one has gone there, the rest follow */
+	bool aligns_register_pairs;
+	bool floats_by_word; /* a struct's words are passed each as what it holds */
+
+	const char *syscall_prefix;
+	uint16_t syscall_args[SYSCALL_ARGS];
+};
+
+MUST_CHECK struct error *arch_of_machine(uint16_t machine, const struct arch **arch);
+/* For a kernel of which there are only the types. */
+MUST_CHECK struct error *arch_of_btf(const struct btf *btf, const struct arch **arch);
+
+/* NULL if a probe cannot see such a register. */
+const struct cpu_register *arch_register(const struct arch *arch, unsigned int number);
+MUST_CHECK struct error *arch_register_named(const struct arch *arch, const char *name,
+					     const struct cpu_register **found);
