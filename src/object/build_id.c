@@ -6,8 +6,7 @@
 #include "btf/types.h"
 #include "object/btf_edit.h"
 
-/* A declaration tag, since those survive linking and stripping: this, the id, and " PATH" if any.
- */
+/* A declaration tag survives linking and stripping. The id follows, and then " PATH" if any. */
 #define TAG "bpfinspect:build_id:"
 
 static const char *find_in_notes(struct arena *arena, struct reader notes)

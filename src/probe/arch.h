@@ -20,6 +20,7 @@ struct arch {
 	const char *telltale; /* a member that only its struct pt_regs has */
 	const struct cpu_register *registers; /* ends with a row of zeros */
 	uint16_t stack_pointer, program_counter;
+	uint8_t kernel_address_bit; /* set in the kernel's addresses, and in no others */
 
 	uint16_t args[ARCH_ARGS_MAX];
 	uint8_t arg_count;

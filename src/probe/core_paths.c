@@ -56,8 +56,7 @@ static uint32_t add_path(struct btf *btf, const struct member_path *path, size_t
 	uint32_t holder = added_type(
 		(btf_is_union(type) ? btf__add_union : btf__add_struct)(btf, name, type->size));
 
-	/* A member of an anonymous struct in a union is not at 0, where a union's members must be.
-	 */
+	/* A union's members must be at 0, even those lifted out of an anonymous struct. */
 	added_type(btf__add_field(btf, field->name, (int)member,
 				  btf_is_union(type) ? 0 : field->bit_offset, field->bit_size));
 	return holder;

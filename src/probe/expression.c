@@ -5,6 +5,9 @@
 #include "btf/assign.h"
 #include "btf/names.h"
 
+/* libbpf counts the bits of an offset in 32 bits. */
+enum { REACH_MAX = 256 << 20 };
+
 /* What the expression so far stands for: some bits of the operand, or of memory. */
 struct place {
 	const struct evaluation *evaluation;
@@ -221,6 +224,9 @@ static struct error *step_to_element(struct place *place, int64_t index)
 
 	if (!size)
 		return error_new("%s has no elements", type_text(place));
+	if (imaxabs(index) > REACH_MAX / size)
+		return error_new("element %" PRId64 " is more than %d MiB away", index,
+				 REACH_MAX >> 20);
 	if (btf_is_array(type)) {
 		if (index < 0 || (btf_array(type)->nelems && index >= btf_array(type)->nelems))
 			return error_new("%s has no element %" PRId64, type_text(place), index);

@@ -130,15 +130,30 @@ static int stack_use(const struct function *function)
 	return deepest;
 }
 
-/* A stub's frame counts against the stack and the depth of calls, though it holds nothing. */
+static bool makes_tail_call(const struct function *function)
+{
+	vec_each(insn, &function->insns)
+		if (insn->bpf.code == ISA_CALL && !insn->bpf.src &&
+		    insn->bpf.imm == BPF_FUNC_tail_call)
+			return true;
+	return false;
+}
+
+/*
+ * A stub's frame counts against the stack and the depth of calls, though it holds nothing. Below a
+ * call, a tail call needs the JIT and a much smaller stack.
+ */
 static bool has_room_for_stub(const struct injector *injector, const struct function *original)
 {
 	enum { FRAMES_MAX = 8, PROLOGUE_STACK = (PROBE_VALUES_MAX + RECIPE_DEPTH_MAX) * 8 };
 	const struct listing reached = object_listing_from(injector->listing, original);
 	int total = FRAME_STEP + PROLOGUE_STACK;
 
-	vec_each(function, &reached.functions)
+	vec_each(function, &reached.functions) {
+		if (makes_tail_call(function))
+			return false;
 		total += ROUND_UP(MAX(stack_use(function), 1), FRAME_STEP);
+	}
 	return total <= STACK_SIZE && reached.functions.len + 2 <= FRAMES_MAX;
 }
 
@@ -228,18 +243,26 @@ static void describe_all_functions(struct object *object, struct listing *listin
 
 static struct error *check_parameters(const struct function *function, size_t values, bool as_array)
 {
-	size_t given = 2 + (as_array ? 1 : values);
-	size_t taken =
-		function->btf ?
-			btf_vlen(btf_type_of(function->btf,
-					     btf_type_of(function->btf, function->type_id)->type)) :
-			0;
+	enum { FIRST_VALUE = 2 };
+	const struct btf *btf = function->btf;
+	struct error *error;
 
-	if (taken <= (values || as_array ? given : 1))
+	if (!btf)
+		return NULL;
+
+	const struct btf_type *proto = btf_type_of(btf, btf_type_of(btf, function->type_id)->type);
+	const size_t taken = btf_vlen(proto);
+	if (taken > (as_array ? FIRST_VALUE + 1 : values ? FIRST_VALUE + values : 1))
+		error = error_new("it has %zu parameters, and the probe has %zu value%s", taken,
+				  values, plural(values));
+	else if (as_array && taken > FIRST_VALUE &&
+		 !btf_is_ptr(btf_type_of(btf, btf_strip(btf, btf_params(proto)[FIRST_VALUE].type))))
+		error = error_new("its third parameter is no pointer, and the probe has %zu values",
+				  values);
+	else
 		return NULL;
 	return error_hint(
-		error_new("it has %zu parameters, and the probe has %zu value%s", taken, values,
-			  plural(values)),
+		error,
 		"write f(ctx) for none, f(ctx, err, a, b, c) for up to three, and f(ctx, err, __s64 *values) for more");
 }
 

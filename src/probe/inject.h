@@ -4,12 +4,10 @@
 #include "object/code.h"
 #include "probe/site.h"
 
-/* A section names one site, so a probe's further sites are programs called NAME__site2 and so on.
- */
+/* A section names one site, so further sites are programs called NAME__site2 and so on. */
 #define SITE_SUFFIX "__site"
 
-/* Edits the object's listing, and adds what that needs to the object. Other programs stay as they
- * are. */
+/* Edits the listing's probes, and adds what they need to the object. */
 MUST_CHECK struct error *probes_inject(struct ctx *ctx, struct object *object,
 				       struct listing *listing);
 

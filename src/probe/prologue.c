@@ -14,8 +14,7 @@ enum {
 	FAILED = BPF_REG_9,
 	FRAME = BPF_REG_10
 };
-/* On both architectures, this bit is set in the kernel's addresses and in no others. */
-enum { KERNEL_ADDRESS_BIT = 55, WORD = 8 };
+enum { WORD = 8 };
 
 struct writer {
 	const struct prologue_request *request;
@@ -129,16 +128,11 @@ static void combine(struct writer *writer, const struct fetch *step)
 	land(writer, holds);
 }
 
-/* Only a member's shifts can be relocated, and not an element's. */
-static void keep_bits(const struct writer *writer, const struct fetch *step, int64_t first_bit)
+/* Moves some of the bits to the bottom. With a path, libbpf says which. */
+static void keep_bits(const struct writer *writer, const struct fetch *step, int64_t first_bit,
+		      const struct member_path *path)
 {
-	const struct member_path *path =
-		step->path && *vec_last(&step->path->steps)->field.name ? step->path : NULL;
-
-	if (step->bit_size == 64 &&
-	    (!path ||
-	     btf_is_ptr(btf_type_of(path->btf,
-				    btf_strip(path->btf, vec_last(&path->steps)->field.type)))))
+	if (step->bit_size == 64 && !path)
 		return;
 	relocate(writer, with_number(writer, BPF_LSH, TOP, 64 - first_bit - step->bit_size), path,
 		 BPF_CORE_FIELD_LSHIFT_U64);
@@ -148,6 +142,65 @@ static void keep_bits(const struct writer *writer, const struct fetch *step, int
 		path, BPF_CORE_FIELD_RSHIFT_U64);
 }
 
+/* libbpf gives an array's element a size, but no shifts. */
+static void extend_element(const struct writer *writer, const struct fetch *step)
+{
+	if (!step->is_signed)
+		return;
+	relocate(writer, with_number(writer, BPF_MOV, BPF_REG_1, step->bit_size / 8), step->path,
+		 BPF_CORE_FIELD_BYTE_SIZE);
+	with_number(writer, BPF_MUL, BPF_REG_1, -8);
+	with_number(writer, BPF_AND, BPF_REG_1, 63);
+	with_register(writer, BPF_LSH, TOP, BPF_REG_1);
+	with_register(writer, BPF_ARSH, TOP, BPF_REG_1);
+}
+
+/* By the sign that it has in the kernel that loads it. */
+static void extend_integer(const struct writer *writer, const struct fetch *step, int64_t first_bit)
+{
+	struct fetch as = *step;
+
+	relocate(writer, with_number(writer, BPF_MOV, BPF_REG_1, step->is_signed), step->path,
+		 BPF_CORE_FIELD_SIGNED);
+	size_t to_unsigned = jump(writer, BPF_JEQ | BPF_K, BPF_REG_1, 0);
+	as.is_signed = true;
+	keep_bits(writer, &as, first_bit, step->path);
+	size_t to_end = jump(writer, BPF_JA, 0, 0);
+	land(writer, to_unsigned);
+	as.is_signed = false;
+	keep_bits(writer, &as, first_bit, step->path);
+	land(writer, to_end);
+}
+
+static const struct btf_field *last_field(const struct member_path *path)
+{
+	return &vec_last(&path->steps)->field;
+}
+
+static const struct btf_type *last_type(const struct member_path *path)
+{
+	return btf_type_of(path->btf, btf_strip(path->btf, last_field(path)->type));
+}
+
+/* Whether a step reads all of a member whose size another kernel may change. */
+static bool follows_size(const struct fetch *step)
+{
+	return step->kind == FETCH_LOAD && step->path && !btf_is_ptr(last_type(step->path)) &&
+	       last_type(step->path)->size <= WORD;
+}
+
+static void extend(const struct writer *writer, const struct fetch *step, int64_t first_bit)
+{
+	if (!follows_size(step))
+		keep_bits(writer, step, first_bit, NULL);
+	else if (!*last_field(step->path)->name)
+		extend_element(writer, step);
+	else if (btf_is_int(last_type(step->path)))
+		extend_integer(writer, step, first_bit);
+	else
+		keep_bits(writer, step, first_bit, step->path);
+}
+
 static void call_reader(const struct writer *writer, enum memory memory)
 {
 	if (memory != MEMORY_BY_ADDRESS) {
@@ -155,7 +208,7 @@ static void call_reader(const struct writer *writer, enum memory memory)
 		    memory == MEMORY_USER ? BPF_FUNC_probe_read_user : BPF_FUNC_probe_read_kernel);
 		return;
 	}
-	with_number(writer, BPF_LSH, TOP, 63 - KERNEL_ADDRESS_BIT);
+	with_number(writer, BPF_LSH, TOP, 63 - writer->request->arch->kernel_address_bit);
 	size_t to_kernel = jump(writer, BPF_JSLT | BPF_K, TOP, 0);
 	call_reader(writer, MEMORY_USER);
 	size_t to_end = jump(writer, BPF_JA, 0, 0);
@@ -164,25 +217,37 @@ static void call_reader(const struct writer *writer, enum memory memory)
 	land(writer, to_end);
 }
 
+/* libbpf reads a bit-field as the smallest aligned unit, no smaller than its type, that holds it. */
+static int64_t unit_around(const struct fetch *step, int64_t bit_offset)
+{
+	for (int64_t unit = step->unit_size; unit && unit <= WORD; unit *= 2)
+		if (bit_offset % (unit * 8) + step->bit_size <= unit * 8)
+			return unit;
+	return 0;
+}
+
+/* A packed bit-field may fit no unit, and libbpf would then refuse the whole object. */
+static struct fetch relocatable(struct fetch step)
+{
+	if (step.kind == FETCH_LOAD && step.path && step.unit_size &&
+	    !(unit_around(&step, step.bit_offset) &&
+	      unit_around(&step, core_path_bit_offset(step.path))))
+		step.path = NULL;
+	return step;
+}
+
 static void read_memory(const struct writer *writer, const struct fetch *step)
 {
-	int64_t bit_offset = step->path ? core_path_bit_offset(step->path) : step->bit_offset;
-	int64_t offset = bit_offset >> 3, size = ROUND_UP((bit_offset & 7) + step->bit_size, 8) / 8;
+	const int64_t bit_offset = step->path ? core_path_bit_offset(step->path) : step->bit_offset;
+	const int64_t unit = step->path ? unit_around(step, bit_offset) : 0;
+	const int64_t offset = unit ? bit_offset / 8 / unit * unit : bit_offset >> 3;
+	const int64_t size = unit ?: ROUND_UP((bit_offset & 7) + step->bit_size, 8) / 8;
 
-	/* libbpf reads a bit-field as the smallest aligned unit, no smaller than its type, that
-	 * holds it. */
-	for (int64_t unit = step->path ? step->unit_size : 0; unit && unit <= WORD; unit *= 2) {
-		if ((offset / unit + 1) * unit * 8 >= bit_offset + step->bit_size) {
-			offset = offset / unit * unit;
-			size = unit;
-			break;
-		}
-	}
 	with_number(writer, BPF_MOV, BPF_REG_1, 0);
 	store(writer, writer->slot, BPF_REG_1);
 	with_register(writer, BPF_MOV, BPF_REG_1, FRAME);
 	with_number(writer, BPF_ADD, BPF_REG_1, writer->slot);
-	relocate(writer, with_number(writer, BPF_MOV, BPF_REG_2, size), step->path,
+	relocate(writer, with_number(writer, BPF_MOV, BPF_REG_2, size), follows_size(step) ? step->path : NULL,
 		 BPF_CORE_FIELD_BYTE_SIZE);
 	if (offset || step->path)
 		relocate(writer, with_number(writer, BPF_ADD, TOP, offset), step->path,
@@ -191,7 +256,7 @@ static void read_memory(const struct writer *writer, const struct fetch *step)
 	call_reader(writer, step->memory);
 	with_register(writer, BPF_OR, FAILED, BPF_REG_0);
 	load(writer, TOP, FRAME, writer->slot);
-	keep_bits(writer, step, bit_offset - offset * 8);
+	extend(writer, step, bit_offset - offset * 8);
 }
 
 static void write_step(struct writer *writer, const struct fetch *step)
@@ -213,15 +278,11 @@ static void write_step(struct writer *writer, const struct fetch *step)
 	case FETCH_LOAD:
 		return read_memory(writer, step);
 	case FETCH_EXTRACT:
-		return keep_bits(
-			writer,
-			&(struct fetch){ .bit_size = step->bit_size, .is_signed = step->is_signed },
-			step->bit_offset);
+		return keep_bits(writer, step, step->bit_offset, NULL);
 	}
 }
 
-/* The verifier knows the answers, and so never sees what libbpf does to a missing member's reads.
- */
+/* The verifier knows the answers, so it never sees what libbpf makes of a missing member. */
 static struct ids skip_if_members_are_gone(const struct writer *writer, const struct recipe *recipe)
 {
 	struct ids jumps = { 0 };
@@ -236,6 +297,13 @@ static struct ids skip_if_members_are_gone(const struct writer *writer, const st
 		relocate(writer, with_number(writer, BPF_MOV, BPF_REG_1, 1), step->path,
 			 BPF_CORE_FIELD_EXISTS);
 		vec_push(writer->arena, &jumps, jump(writer, BPF_JEQ | BPF_K, BPF_REG_1, 0));
+		if (step->unit_size || !follows_size(step))
+			continue;
+		/* One that has outgrown its slot is as good as gone. */
+		relocate(writer, with_number(writer, BPF_MOV, BPF_REG_1, step->bit_size / 8), step->path,
+			 BPF_CORE_FIELD_BYTE_SIZE);
+		vec_push(writer->arena, &jumps, jump(writer, BPF_JGT | BPF_K, BPF_REG_1, 0));
+		vec_last(&writer->function->insns)->bpf.imm = WORD;
 	}
 	return jumps;
 }
@@ -248,8 +316,11 @@ static void write_recipe(struct writer *writer, const struct recipe *recipe, siz
 	if (can_fail)
 		with_number(writer, BPF_MOV, FAILED, 0);
 	writer->depth = 0;
-	vec_each(step, recipe)
-		write_step(writer, step);
+	vec_each(step, recipe) {
+		const struct fetch fetch = relocatable(*step);
+
+		write_step(writer, &fetch);
+	}
 	vec_each(skip, &skips)
 		land(writer, *skip);
 	if (!can_fail)

@@ -4,8 +4,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 
-/* More values than this do not fit the calling convention; nor do they after $params is expanded.
- */
+/* Values are counted again once $params is expanded. */
 enum { PROBE_VALUES_MAX = 16, PROBE_STEPS_MAX = 16 };
 
 /* One step along an argument's expression. */
@@ -27,8 +26,7 @@ struct spec_arg {
 	const char *name; /* of the variable or register */
 	uint32_t position; /* from 1 */
 	VEC(struct spec_step) steps;
-	const char
-		*type; /* after ":": u8 to u64, s8 to s64, x8 to x64, string or ustring; or NULL */
+	const char *type; /* what follows ":", such as "u8" or "string"; or NULL */
 	bool user; /* @user: its pointers are into user memory */
 };
 

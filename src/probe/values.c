@@ -12,6 +12,14 @@ struct finder {
 	const struct site *site;
 };
 
+static bool is_syscall_entry(const struct finder *finder)
+{
+	const struct spec *spec = &finder->probe->spec;
+
+	return finder->site->at_entry && !spec->exec &&
+	       str_after(spec->function ?: "", finder->evaluation.arch->syscall_prefix);
+}
+
 static struct error *find_variable(const struct finder *finder, const char *name,
 				   struct operand *found)
 {
@@ -31,6 +39,11 @@ static struct error *find_variable(const struct finder *finder, const char *name
 			nearest_offer(&nearest, operand->name);
 		}
 	}
+	if (is_syscall_entry(finder))
+		return error_hint(
+			error_new("a system call's wrapper has no variable '%s'", name),
+			"write $arg1 to $arg%d for the call's arguments, or %s=$argN to name one",
+			SYSCALL_ARGS, name);
 	if (site->unknown)
 		return error_new("%s", site->unknown);
 	vec_each(param, &site->params)
@@ -50,8 +63,7 @@ static struct error *find_by_position(struct finder *finder, uint32_t index, str
 
 	if (spec->at_return)
 		return error_new("arguments are gone when the function returns");
-	if (site->at_entry && !spec->exec &&
-	    str_after(spec->function ?: "", arch->syscall_prefix)) {
+	if (is_syscall_entry(finder)) {
 		if (index >= SYSCALL_ARGS)
 			return error_new("a system call has no more than %d arguments",
 					 SYSCALL_ARGS);

@@ -1,0 +1,81 @@
+# Prologues at work. Objects are rewritten against 6.1 on the host, and run through plain libbpf.
+
+load ../lib/guest
+
+# rewrite NAME OBJECT [TARGET]
+rewrite() {
+	bpfinspect obj rewrite "$2" "$GUEST_FILES/$1.o" --btf "${3:-$(kernel_btf 6.1)}"
+}
+
+setup_file() {
+	cp "$(host_program workload)" "$(host_program arguments)" \
+		"$(host_program stock-loader -lbpf)" "$(fixture probes)" "$GUEST_FILES"
+	rewrite classic "$(fixture probes)"
+	rewrite fetches "$(fixture fetches)"
+	rewrite other "$(fixture fetches -DOTHER_LAYOUT)" "$(fixture other-kernel)"
+	rewrite shapes "$(fixture prologue-shapes)"
+	rewrite bare "$(fixture prologue-shapes -g0 -DNO_BTF)"
+	bpfinspect gen object "$GUEST_FILES/linked.o" "$GUEST_FILES/classic.o"
+	guest_start
+	guest './stock-loader fetches.o ./arguments' >"$BATS_FILE_TMPDIR/fetched"
+}
+
+# row JSON ROW COUNT: err and the first COUNT values of one of fetches.bpf.c's probes.
+row() {
+	jq -c ".[$2 * 17:][:$3 + 1]" <<<"$1"
+}
+
+# fetched ROW COUNT
+fetched() {
+	row "$(<"$BATS_FILE_TMPDIR/fetched")" "$@"
+}
+
+@test "28 of 222 calls pass the filter, also after linking" {
+	local expected='[28,222,222,111,0,0,0,0,1048579,16914836,110,1]'
+	assert_equal "$(guest './stock-loader classic.o ./workload')" "$expected"
+	assert_equal "$(guest './stock-loader linked.o ./workload')" "$expected"
+}
+
+@test "elements, indices, unions and typedefs are followed, and a member that is gone sets its bit" {
+	local err=0
+	[[ $GUEST_KERNEL == 6.1 ]] || err=16 # f_version
+	assert_equal "$(fetched 0 6)" "[$err,110,117,4,1,0,-2]"
+}
+
+@test "bit-fields, enums, structs in registers, stack arguments and results arrive" {
+	assert_equal "$(fetched 1 3)" '[0,1,0,1]'
+	assert_equal "$(fetched 2 3)" '[0,1234,1234,210]'
+	assert_equal "$(fetched 3 3)" '[0,77,6,-5]'
+	assert_equal "$(fetched 4 3)" '[0,-9,4294967287,247]'
+	assert_equal "$(fetched 7 4)" '[0,-2,3,4,5]'
+}
+
+@test "user memory is read for a system call and for @user, and not otherwise" {
+	assert_equal "$(fetched 6 3)" '[0,44,77,6]'
+	assert_equal "$(fetched 5 3)" '[1,0,1,2]'
+}
+
+@test "sixteen values fail one by one" {
+	assert_equal "$(fetched 8 16)" '[61440,-8,-8,-8,-8,-7,-7,-7,-7,-8,-8,-8,-8,0,0,0,0]'
+}
+
+@test "members follow a change of place, width and sign, and fail on a change of kind" {
+	local seen
+	seen=$(guest './stock-loader other.o ./arguments')
+	assert_equal "$(row "$seen" 0 7)" '[44,0,32768,0,0,1048579,0,510]'
+	assert_equal "$(row "$seen" 1 3)" '[0,-8,4,2]'
+}
+
+@test "full stacks, shared sections, subprograms, callbacks and tail calls keep working" {
+	assert_equal "$(guest './stock-loader shapes.o ./workload')" '[222,222,222,444]'
+}
+
+@test "an object without BTF gets its values too" {
+	assert_equal "$(guest './stock-loader bare.o ./workload')" '[222,222,222,0]'
+}
+
+@test "prog loadall adds the prologues, and the kernel's copy says what they fetch" {
+	guest 'bpfinspect prog loadall probes.o /sys/fs/bpf/probes'
+	assert_contains "$(guest 'bpfinspect prog dump xlated pinned /sys/fs/bpf/probes/filter')" \
+		'prologue: fetch file->f_mode'
+}
