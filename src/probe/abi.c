@@ -1,6 +1,8 @@
 #include "probe/abi.h"
 
 enum { WORD = 8, PAIR = 16, FLOAT_REGISTERS = 8 };
+/* Unions within unions can give a few bytes any number of members. */
+enum { SURVEYED_MAX = 4096 };
 
 #define IN_FLOAT_REGISTER "it is in a floating-point register, which probes cannot read"
 
@@ -16,7 +18,7 @@ struct passing {
 /* What a small value is made of, word by word. */
 struct makeup {
 	bool has_integer[PAIR / WORD];
-	unsigned int floats;
+	unsigned int floats, surveyed;
 	bool is_wide_scalar; /* and so aligned to a pair */
 };
 
@@ -25,7 +27,7 @@ static void survey(const struct btf *btf, uint32_t id, uint64_t offset, struct m
 	const struct btf_type *type = btf_type_of(btf, btf_strip(btf, id));
 	uint64_t size = btf_size_of(btf, id);
 
-	if (!size || offset >= PAIR)
+	if (!size || offset >= PAIR || ++makeup->surveyed > SURVEYED_MAX)
 		return;
 	if (btf_is_composite(type)) {
 		for (uint32_t i = 0; i < btf_vlen(type); i++) {
@@ -77,14 +79,11 @@ static void pass_small(struct passing *passing, struct operand *operand, uint64_
 {
 	const struct arch *arch = passing->arch;
 	unsigned int words = ROUND_UP(size, WORD) / WORD, integers = 0;
-	bool any_integer = makeup.has_integer[0] || makeup.has_integer[1] || !makeup.floats;
 
 	for (unsigned int i = 0; i < words; i++)
-		integers += makeup.has_integer[i] |=
-			any_integer && !(arch->floats_by_word && makeup.floats);
-	unsigned int floats =
-		arch->floats_by_word || any_integer ? words - integers : makeup.floats;
+		integers += makeup.has_integer[i] |= !(arch->floats_by_word && makeup.floats);
 
+	const unsigned int floats = words - integers;
 	if (makeup.is_wide_scalar && arch->aligns_register_pairs && integers)
 		passing->registers = ROUND_UP(passing->registers, 2);
 	if (passing->registers + integers > arch->arg_count ||
@@ -102,11 +101,50 @@ static void pass_small(struct passing *passing, struct operand *operand, uint64_
 	operand->missing = words ? IN_FLOAT_REGISTER : "it is empty";
 }
 
+/* The size of the floats that a type consists of; 0 if it holds anything else, or two sizes. */
+static uint64_t float_size_within(const struct btf *btf, uint32_t id, unsigned int *surveyed)
+{
+	const struct btf_type *type = btf_type_of(btf, btf_strip(btf, id));
+	uint64_t size = btf_is_float(type) ? type->size : 0;
+
+	if (++*surveyed > SURVEYED_MAX)
+		return 0;
+	if (btf_is_array(type))
+		return float_size_within(btf, btf_array(type)->type, surveyed);
+	for (uint32_t i = 0; btf_is_composite(type) && i < btf_vlen(type); i++) {
+		const uint64_t own = float_size_within(btf, btf_members(type)[i].type, surveyed);
+
+		if (!own || (i && own != size))
+			return 0;
+		size = own;
+	}
+	return size;
+}
+
+/* False if it is no struct that the architecture treats as a row of floats. */
+static bool pass_as_floats(struct passing *passing, struct operand *operand, uint64_t size)
+{
+	const uint64_t each =
+		float_size_within(passing->btf, operand->type_id, &(unsigned int){ 0 });
+
+	if (!each || !size || size > each * passing->arch->float_struct_max)
+		return false;
+	operand->missing = IN_FLOAT_REGISTER;
+	passing->floats += size / each;
+	if (passing->floats > FLOAT_REGISTERS) {
+		passing->floats = FLOAT_REGISTERS;
+		pass_on_stack(passing, operand, size, each == PAIR);
+	}
+	return true;
+}
+
 static void pass(struct passing *passing, struct operand *operand, const uint16_t *registers)
 {
 	uint64_t size = btf_size_of(passing->btf, operand->type_id);
 	struct makeup makeup = { 0 };
 
+	if (pass_as_floats(passing, operand, size))
+		return;
 	if (size <= PAIR) {
 		survey(passing->btf, operand->type_id, 0, &makeup);
 		return pass_small(passing, operand, size, makeup, registers);

@@ -62,6 +62,7 @@ static const struct arch arches[] = {
 		.large_args_by_address = true,
 		.args_stay_on_stack = true,
 		.aligns_register_pairs = true,
+		.float_struct_max = 4,
 		.syscall_prefix = "__arm64_sys_",
 		.syscall_args = { 0, 1, 2, 3, 4, 5 },
 	},

@@ -30,6 +30,7 @@ struct arch {
 	bool large_args_by_address; /* and not as a copy on the stack */
 	bool args_stay_on_stack; /* once one has gone there, the rest follow */
 	bool aligns_register_pairs;
+	uint8_t float_struct_max; /* a struct of up to so many floats goes in their registers */
 	bool floats_by_word; /* a struct's words are passed each as what it holds */
 
 	const char *syscall_prefix;

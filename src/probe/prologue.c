@@ -217,7 +217,8 @@ static void call_reader(const struct writer *writer, enum memory memory)
 	land(writer, to_end);
 }
 
-/* libbpf reads a bit-field as the smallest aligned unit, no smaller than its type, that holds it. */
+/* libbpf reads a bit-field as the smallest aligned unit, no smaller than its type, that holds it.
+ */
 static int64_t unit_around(const struct fetch *step, int64_t bit_offset)
 {
 	for (int64_t unit = step->unit_size; unit && unit <= WORD; unit *= 2)
@@ -247,8 +248,8 @@ static void read_memory(const struct writer *writer, const struct fetch *step)
 	store(writer, writer->slot, BPF_REG_1);
 	with_register(writer, BPF_MOV, BPF_REG_1, FRAME);
 	with_number(writer, BPF_ADD, BPF_REG_1, writer->slot);
-	relocate(writer, with_number(writer, BPF_MOV, BPF_REG_2, size), follows_size(step) ? step->path : NULL,
-		 BPF_CORE_FIELD_BYTE_SIZE);
+	relocate(writer, with_number(writer, BPF_MOV, BPF_REG_2, size),
+		 follows_size(step) ? step->path : NULL, BPF_CORE_FIELD_BYTE_SIZE);
 	if (offset || step->path)
 		relocate(writer, with_number(writer, BPF_ADD, TOP, offset), step->path,
 			 BPF_CORE_FIELD_BYTE_OFFSET);
@@ -300,8 +301,8 @@ static struct ids skip_if_members_are_gone(const struct writer *writer, const st
 		if (step->unit_size || !follows_size(step))
 			continue;
 		/* One that has outgrown its slot is as good as gone. */
-		relocate(writer, with_number(writer, BPF_MOV, BPF_REG_1, step->bit_size / 8), step->path,
-			 BPF_CORE_FIELD_BYTE_SIZE);
+		relocate(writer, with_number(writer, BPF_MOV, BPF_REG_1, step->bit_size / 8),
+			 step->path, BPF_CORE_FIELD_BYTE_SIZE);
 		vec_push(writer->arena, &jumps, jump(writer, BPF_JGT | BPF_K, BPF_REG_1, 0));
 		vec_last(&writer->function->insns)->bpf.imm = WORD;
 	}

@@ -58,9 +58,10 @@ rewrite() {
 }
 
 @test "a skeleton embeds the rewritten object" {
+	bpfinspect obj rewrite "$(fixture probes)" probes.o --btf "$BTF"
 	run bpfinspect gen skeleton "$(fixture probes)" --btf "$BTF"
 	assert_contains "$output" 'struct bpf_link *filter;'
-	assert_contains "$(tr -d '\\\n"\t' <<<"$output")" 'prologue: fetch offset'
+	assert_equal "$output" "$(bpfinspect gen skeleton probes.o)"
 }
 
 @test "rewritten objects can be linked" {

@@ -47,7 +47,8 @@ static void describe(struct buf *text, const struct arch *arch, const struct ope
 	vec_each(piece, &operand->pieces)
 		buf_format(text, "%s%s%s", piece == operand->pieces.at ? "" : ",",
 			   piece->in_memory ? "*" : "",
-			   piece->recipe.len ? recipe_text(text->arena, &piece->recipe, arch) : "?");
+			   piece->recipe.len ? recipe_text(text->arena, &piece->recipe, arch) :
+					       "?");
 }
 
 static void check(uint16_t machine, const char *prototype, const char *expected)

@@ -20,7 +20,8 @@ static void settings_and_points(void **state UNUSED)
 	assert_string_equal(spec.event, "event");
 	assert_int_equal(spec.inlines, SPEC_NO);
 	assert_int_equal(spec.force, SPEC_YES);
-	assert_string_equal(spec_section(arena, &spec, spec.function, 0), "uretprobe//bin/a b:main");
+	assert_string_equal(spec_section(arena, &spec, spec.function, 0),
+			    "uretprobe//bin/a b:main");
 
 	spec = parsed(arena, "module=veth;f.isra.0@net/a.c+0x10");
 	assert_string_equal(spec.module, "veth");
@@ -37,7 +38,8 @@ static void settings_and_points(void **state UNUSED)
 static void arguments(void **state UNUSED)
 {
 	AUTO(arena_free) struct arena *arena = arena_new();
-	const struct spec spec = parsed(arena, "f n=a->b.c[2]:s8@user -8(+0x10(%di)) $arg3 $params");
+	const struct spec spec =
+		parsed(arena, "f n=a->b.c[2]:s8@user -8(+0x10(%di)) $arg3 $params");
 	const struct spec_arg *arg = spec.args.at;
 
 	assert_int_equal(spec.args.len, 4);
