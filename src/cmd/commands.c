@@ -29,7 +29,9 @@
 	ROW(obj_show) \
 	ROW(obj_dump) \
 	ROW(obj_rewrite) \
-	ROW(probe_resolve)
+	ROW(obj_run) \
+	ROW(probe_resolve) \
+	ROW(probe_trace)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct command cmd_##name;

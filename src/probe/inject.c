@@ -214,8 +214,7 @@ static struct error *add_programs(struct injector *injector, bool may_share)
 	return NULL;
 }
 
-/* The kernel takes types and lines for all of a program's functions, or for none. */
-static void describe_all_functions(struct object *object, struct listing *listing)
+void describe_all_functions(struct object *object, struct listing *listing)
 {
 	uint32_t proto = 0;
 

@@ -18,3 +18,6 @@ MUST_CHECK struct error *probes_inject(struct ctx *ctx, struct object *object,
 MUST_CHECK struct error *probe_inject(struct object *object, struct listing *listing,
 				      const char *program, const struct probe *probe,
 				      bool as_array);
+
+/* Before a function is added: the kernel takes types and lines for all functions, or for none. */
+void describe_all_functions(struct object *object, struct listing *listing);

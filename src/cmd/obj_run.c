@@ -1,0 +1,131 @@
+/* obj run */
+#include "cmd/obj_state.h"
+#include "cmd/road.h"
+#include "cmd/workload.h"
+#include "probe/events.h"
+
+struct run_args {
+	const char *path;
+	struct workload_args workload;
+};
+
+struct run {
+	struct ctx *ctx;
+	struct workload *workload;
+	struct loader loader;
+	struct attachments attachments;
+	struct event_counts counts;
+};
+
+static struct error *count_events(struct run *run, struct object *object)
+{
+	struct follow follow = { .map_fd = -1 };
+	bool any = false;
+
+	vec_each(attachment, &run->attachments)
+		any |= events_are_counted(attachment);
+	if (!any)
+		return NULL;
+	if (workload_is_process(run->workload))
+		TRY(workload_follow(run->workload, &follow));
+	return events_instrument(object, &run->attachments, follow.map_fd, &run->counts);
+}
+
+static struct error *load(struct run *run, struct object *object)
+{
+	struct bpf_map *map;
+
+	attach_allow_many(run->ctx->arena);
+	run->attachments = attachments_of(object);
+	TRY(count_events(run, object), "%s", object->path);
+	TRY(loader_open(run->ctx, object, &run->loader));
+	bpf_object__for_each_map(map, run->loader.bpf)
+		bpf_map__set_pin_path(map, NULL);
+	return loader_load(run->ctx, &run->loader);
+}
+
+/* Afterwards all is detached, so that the report is of one moment. */
+static struct error *attach_and_wait(struct run *run)
+{
+	AUTO(arena_free) struct arena *links = arena_new();
+	size_t attached = 0;
+
+	TRY(attachments_attach(run->ctx, &run->loader, &run->attachments, links), "%s",
+	    run->loader.path);
+	vec_each(attachment, &run->attachments)
+		attached += attachment->attached;
+	if (!attached)
+		out_warn(run->ctx->log, "%s: no program has a section that says where to attach it",
+			 run->loader.path);
+	TRY(workload_start(run->workload));
+	while (workload_wait(run->workload, -1))
+		continue;
+	return NULL;
+}
+
+static void emit_program(const struct run *run, const struct attachment *attachment, int width)
+{
+	struct out *out = run->ctx->out;
+
+	out_record(out, NULL);
+	out_str(out, "name", str_format(run->ctx->arena, "{-%d}", width), attachment->name);
+	out_uint(out, "sites", "  {5}", attachment->attached);
+	if (attachment->attached && events_are_counted(attachment))
+		out_uint(out, "events", "  {10}", run->counts.at[attachment - run->attachments.at]);
+	else
+		out_null(out, "events", "           -");
+	out_str(out, "section", "  {}", attachment->section);
+	out_bool(out, "attached", NULL, attachment->attached);
+	out_text(out, attachment->attached ? "\n" : "  (not attached)\n");
+	out_end(out);
+}
+
+static void emit_programs(const struct run *run)
+{
+	struct out *out = run->ctx->out;
+	size_t width = strlen("PROGRAM");
+
+	vec_each(attachment, &run->attachments)
+		width = MAX(width, MIN(strlen(attachment->name), 64));
+	out_style(out, STYLE_HEADING);
+	out_textf(out, "%-*s  SITES      EVENTS  SECTION", (int)width, "PROGRAM");
+	out_style(out, STYLE_PLAIN);
+	out_text(out, "\n");
+	out_list(out, "programs");
+	vec_each(attachment, &run->attachments)
+		emit_program(run, attachment, (int)width);
+	out_end(out);
+}
+
+static struct error *run_object(struct ctx *ctx, const void *arguments)
+{
+	const struct run_args *args = arguments;
+	struct run run = { .ctx = ctx };
+	struct object object;
+
+	TRY(road_open(ctx, args->path, FOR_LOADING, &object));
+	TRY(workload_prepare(ctx, &args->workload, &run.workload));
+	TRY(load(&run, &object));
+	TRY(attach_and_wait(&run));
+	workload_finish(run.workload);
+	TRY(events_read(&run.counts));
+
+	out_record(ctx->out, NULL);
+	emit_programs(&run);
+	TRY(state_emit_globals(ctx, &run.loader));
+	TRY(state_emit_maps(ctx, &run.loader));
+	workload_emit(run.workload);
+	out_end(ctx->out);
+	return NULL;
+}
+
+#define AT(field) offsetof(struct run_args, field)
+
+const struct command cmd_obj_run = {
+	.name = "obj run",
+	.summary = "Attach an object's programs for a while, and show what they saw",
+	.example = "obj run seeks.o -- ls -l",
+	.run = run_object,
+	ARGS(struct run_args),
+	PARAMS(PARAM("FILE", arg_object, AT(path), "the object"), WORKLOAD_PARAMS(AT(workload))),
+};

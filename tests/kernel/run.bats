@@ -1,0 +1,113 @@
+# obj run and probe trace.
+
+load ../lib/guest
+
+setup_file() {
+	cp "$(host_program workload)" "$GUEST_FILES/workload"
+	cp "$(fixture probes)" "$GUEST_FILES/probes.o"
+	cp "$(fixture hooks)" "$GUEST_FILES/hooks.o"
+	cp "$(fixture legacy -g0)" "$GUEST_FILES/legacy.o"
+	guest_start
+}
+
+EVENTS='(.programs | map({(.name): .events}) | add)'
+# For the guest's shell: `ready` returns once a COMMAND has made the file "up".
+READY='rm -f up; ready() { until [ -e up ]; do sleep 0.05; done; }'
+
+@test "a legacy filter lets 56 of 111 calls through" {
+	assert_json "$(guest 'bpfinspect -j obj run legacy.o -- ./workload')" \
+		"$EVENTS"' == {every_other: 56} and .maps == {unused: [], calls: [{key: 0, value: 111}]}'
+}
+
+@test "the same filter goes on when it is pinned" {
+	assert_json "$(guest 'cd /sys/fs/bpf && mkdir classic &&
+		bpfinspect prog loadall "$OLDPWD/legacy.o" classic/progs pinmaps classic/maps autoattach &&
+		"$OLDPWD/workload" && bpftool -j map dump pinned classic/maps/calls; rm -r classic')" \
+		'.[0].value[0] == "0x6f"'
+}
+
+@test "a prologue lets 28 of 222 calls through" {
+	assert_json "$(guest 'bpfinspect -j obj run probes.o -- ./workload')" "$EVENTS"'.filter == 28 and
+		.globals.seen == [28, 222, 222, 111, 0, 0, 0, 0, 1048579, 16914836, 110, 1]'
+}
+
+@test "tracepoints, tail calls and full stacks are counted, and nothing is pinned" {
+	run --separate-stderr guest 'bpfinspect -j obj run hooks.o --set step=2 -- sh -c "./workload; echo said; exit 3"'
+	assert_status 0
+	assert_json "$output" "$EVENTS"' == {tail: null, jumps: 222, full_stack: 222, waits: 111,
+		execs: 2, exits: null, packets: null}'
+	assert_json "$output" '[.programs[] | select(.sites == 0).name] | sort == ["packets", "tail"]'
+	assert_json "$output" '.globals == {step: 2, how_often: "SOMETIMES"} and .command == {status: 3} and
+		.maps == {totals: [{key: 7, value: 222}], stream: null, tails: null}'
+	assert_contains "$stderr" said
+	assert_contains "$stderr" "'sh' ended with status 3"
+	assert_equal "$(guest 'ls /sys/fs/bpf | grep totals || true')" ''
+}
+
+@test "children are counted and strangers are not, from inside a PID namespace too" {
+	assert_json "$(guest "$READY"'; mkfifo done; (ready; ./workload; echo >done) &
+		unshare -pf bpfinspect -j obj run hooks.o -- sh -c "touch up; read x <done; (./workload; ./workload)"')" \
+		"$EVENTS"'.waits == 222 and .maps.totals[0].value == 333'
+}
+
+@test "--pid watches a process until it ends" {
+	assert_json "$(guest "$READY"'; (ready; ./workload; sleep 0.1) &
+		bpfinspect -j obj run legacy.o --pid $! -- sh -c "touch up; exec sleep 50"')" \
+		"$EVENTS"' == {every_other: 56} and .command == {signal: 15}'
+}
+
+@test "Ctrl-C still reports" {
+	run guest 'bpfinspect obj run legacy.o -- sh -c "./workload; kill -INT \$PPID; exec sleep 50"'
+	assert_status 0
+	assert_matches "$output" '^every_other +1 +56  kprobe/do_epoll_wait$'
+	assert_matches "$output" '^    0: 111$'
+}
+
+@test "kill -9 leaves nothing behind" {
+	run guest 'bpfinspect obj run legacy.o -- sh -c "cat /sys/kernel/tracing/kprobe_events; kill -9 \$PPID" 2>&1'
+	assert_status 137
+	assert_lacks "$output" do_epoll_wait
+	assert_equal "$(guest 'sleep 0.3; bpftool -j link show; cat /sys/kernel/tracing/kprobe_events')" '[]'
+}
+
+@test "what cannot be attached or run is explained" {
+	run --separate-stderr guest 'bpfinspect obj run legacy.o --section "waits*=kprobe/null_lseak"'
+	assert_error "no function 'null_lseak'" null_lseek
+	run --separate-stderr guest 'bpfinspect obj run legacy.o --section "waits*=kprobe/null_lseek+1"'
+	assert_error 'middle of an instruction'
+	run --separate-stderr guest 'bpfinspect obj run legacy.o --section "waits*=sched:sched_swatch"'
+	assert_error 'no tracepoint' sched/sched_switch
+	run --separate-stderr guest 'bpfinspect obj run legacy.o -- ./absent'
+	assert_error "cannot run './absent'"
+	run --separate-stderr guest --user 'bpfinspect obj run legacy.o --duration 1'
+	assert_error root
+}
+
+@test "a trace has every hit in order, and null for what cannot be read" {
+	assert_json "$(guest 'unshare -pf bpfinspect -j probe trace "null_lseek offset file gone=file->f_ep->first" -- ./workload')" \
+		'map(.args.offset) == [range(222) / 2 | floor] and
+		all(.pid == 2 and .comm == "workload" and .args.gone == null and (.args.file | test("^0xffff")))' --slurp
+}
+
+@test "a trace shows strings, enumerators and signs" {
+	assert_matches "$(guest 'bpfinspect probe trace "do_filp_open dfd pathname->name pathname->uptr" -- cat /dev/null')" \
+		' cat +dfd=-100 pathname->name="/dev/null" pathname->uptr="/dev/null"$'
+	assert_json "$(guest 'bpfinspect -j probe trace "hrtimer_nanosleep mode" -- sleep 0.01')" \
+		'.args == {mode: "HRTIMER_MODE_REL"}'
+}
+
+@test "lost events are counted" {
+	run --separate-stderr guest 'name="file->f_inode->i_sb->s_id"
+		bpfinspect probe trace "null_lseek $name $name $name $name $name $name $name $name" -- sh -c \
+			"kill -STOP \$PPID; for i in \$(seq 10); do ./workload; done; kill -CONT \$PPID" | wc -l'
+	[[ $stderr =~ lost\ ([0-9]+)\ events ]]
+	assert_equal "$((output + BASH_REMATCH[1]))" 2220
+}
+
+@test "a trace of everything leaves out its own writes, and a closed pipe ends it" {
+	assert_lacks "$(guest 'bpfinspect probe trace "inlines=no;vfs_write" --duration 0.3 >log & while kill -0 $! 2>/dev/null
+		do echo >/dev/null; sleep 0.1; done; grep -q " sh$" log && cat log || echo bpfinspect')" bpfinspect
+	run guest 'bpfinspect probe trace "inlines=no;null_lseek" -- sh -c "while ./workload; do :; done" | head -n 1'
+	assert_matches "$output" '^ *[0-9]+ workload$'
+	assert_equal "${#lines[@]}" 1
+}
