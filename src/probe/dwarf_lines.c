@@ -1,0 +1,110 @@
+/* The sites of a source line: its first statement in each block of each copy of its function. */
+#include "probe/dwarf_parts.h"
+
+#if HAVE_LIBDW
+
+struct line_search {
+	struct debug_info *info;
+	const char *source, *function;
+	uint64_t line;
+
+	/* Of the address in hand. */
+	struct code_point point;
+	uint64_t function_line;
+	const void *block;
+};
+
+/* Of the functions that are inlined into each other here, the line is in the last to start. */
+static void consider_function(struct line_search *search, Dwarf_Die *function)
+{
+	uint64_t start = die_number(function, DW_AT_decl_line, 0);
+
+	if (start > search->line || start < search->function_line ||
+	    !path_is_source(die_file(function), search->source))
+		return;
+	search->point.function = *function;
+	search->function_line = start;
+	search->block = function->addr;
+}
+
+static void descend(struct line_search *search, Dwarf_Die *scope, int depth)
+{
+	if (depth > SCOPE_DEPTH_MAX)
+		return;
+	die_each(child, scope) {
+		int tag = dwarf_tag(child);
+
+		if (tag != DW_TAG_namespace && dwarf_haspc(child, search->point.address) <= 0)
+			continue;
+		if (tag == DW_TAG_subprogram)
+			search->point.subprogram = *child;
+		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
+			consider_function(search, child);
+		else if (tag == DW_TAG_lexical_block && search->block == scope->addr)
+			search->block = child->addr;
+		descend(search, child, depth + 1);
+	}
+}
+
+static void add_address(struct line_search search, Dwarf_Die *unit, struct table *blocks)
+{
+	struct code_point *point = &search.point;
+	struct debug_info *info = search.info;
+
+	point->symbol = symbol_around(&info->search->symbols, point->address);
+	descend(&search, unit, 0);
+	if (!point->symbol || !search.block || !point->subprogram.addr ||
+	    (search.function && !str_equal(dwarf_diename(&point->function), search.function)) ||
+	    table_at(blocks, (uintptr_t)search.block)->number++)
+		return;
+	if (info->spec->inlines == SPEC_NO && point->function.addr != point->subprogram.addr)
+		info->search->inlined_left_out++;
+	else
+		add_site(info, point);
+}
+
+static bool uses_source(Dwarf_Die *unit, const char *source)
+{
+	Dwarf_Files *files;
+	size_t count = 0;
+
+	if (dwarf_getsrcfiles(unit, &files, &count))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		if (path_is_source(dwarf_filesrc(files, i, NULL, NULL) ?: "", source))
+			return true;
+	return false;
+}
+
+static bool starts_statement_on(Dwarf_Line *row, const char *source, uint64_t line)
+{
+	bool is_statement = false, is_end = true;
+	int number = 0;
+
+	return !dwarf_lineno(row, &number) && (uint64_t)number == line &&
+	       !dwarf_linebeginstatement(row, &is_statement) && is_statement &&
+	       !dwarf_lineendsequence(row, &is_end) && !is_end &&
+	       path_is_source(dwarf_linesrc(row, NULL, NULL) ?: "", source);
+}
+
+void add_line_sites(struct debug_info *info, Dwarf_Die *unit, const char *source, uint64_t line,
+		    const char *function)
+{
+	struct line_search search = {
+		.info = info, .source = source, .function = function, .line = line
+	};
+	struct table blocks = TABLE(info->arena);
+	Dwarf_Lines *rows;
+	size_t count = 0;
+
+	if (!uses_source(unit, source) || dwarf_getsrclines(unit, &rows, &count))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Line *row = dwarf_onesrcline(rows, i);
+
+		if (starts_statement_on(row, source, line) &&
+		    !dwarf_lineaddr(row, &search.point.address))
+			add_address(search, unit, &blocks);
+	}
+}
+#endif
