@@ -67,6 +67,7 @@ fetched() {
 }
 
 @test "full stacks, shared sections, subprograms, callbacks and tail calls keep working" {
+	assert_contains "$(bpfinspect obj dump "$GUEST_FILES/shapes.o")" 'r10 -504'
 	assert_equal "$(guest './stock-loader shapes.o ./workload')" '[222,222,222,444]'
 }
 
