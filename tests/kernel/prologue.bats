@@ -16,6 +16,10 @@ setup_file() {
 	rewrite shapes "$(fixture prologue-shapes)"
 	rewrite bare "$(fixture prologue-shapes -g0 -DNO_BTF)"
 	bpfinspect gen object "$GUEST_FILES/linked.o" "$GUEST_FILES/classic.o"
+	for level in O0 O2; do
+		cp "$(host_program arguments "-$level")" "$GUEST_FILES/$level"
+		(cd "$GUEST_FILES" && rewrite "$level" "$(fixture fetches "-DPROGRAM=\"./$level\"")")
+	done
 	guest_start
 	guest './stock-loader fetches.o ./arguments' >"$BATS_FILE_TMPDIR/fetched"
 }
@@ -73,6 +77,29 @@ fetched() {
 
 @test "an object without BTF gets its values too" {
 	assert_equal "$(guest './stock-loader bare.o ./workload')" '[222,222,222,0]'
+}
+
+@test "a user program gives the same values at -O0 and -O2" {
+	local level seen
+	for level in O0 O2; do
+		seen=$(guest "./stock-loader $level.o ./$level")
+		assert_equal "$(row "$seen" 0 8)" '[64,-9,36984440,-2,7,-3,98,0,-4]'
+		assert_equal "$(row "$seen" 1 6)" '[0,-1,2,6,3,-300,212]'
+		assert_equal "$(row "$seen" 2 3)" '[0,-290,222,-290]'
+		assert_equal "$(row "$seen" 3 2)" '[0,14,4]'
+	done
+}
+
+@test "sites with one recipe share their code" {
+	run bpfinspect obj dump "$GUEST_FILES/O2.o"
+	assert_contains "$output" sum__site4
+	assert_equal "$(grep -c 'prologue: fetch amount' <<<"$output")" 2
+}
+
+@test "an object with inlined sites is refused for another build" {
+	run guest 'mkdir other && cp O0 other/O2 && cd other && bpfinspect prog loadall ../O2.o /sys/fs/bpf/o2 2>&1'
+	assert_status 2
+	assert_contains "$output" 'build id'
 }
 
 @test "prog loadall adds the prologues, and the kernel's copy says what they fetch" {
