@@ -123,8 +123,7 @@ static int stack_use(const struct function *function)
 
 		if (op->dst == BPF_REG_10 || op->src == BPF_REG_10)
 			deepest = MAX(deepest, -op->off);
-		if (op->code == (BPF_ALU64 | BPF_ADD | BPF_K) && op->imm < 0 &&
-		    op->imm >= -STACK_SIZE)
+		if (op->code == (BPF_ALU64 | BPF_ADD) && op->imm < 0 && op->imm >= -STACK_SIZE)
 			deepest = MAX(deepest, -op->imm);
 	}
 	return deepest;

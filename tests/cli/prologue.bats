@@ -1,5 +1,6 @@
 # Resolving probes from BTF and injecting prologues, as far as that gets without a kernel.
 # shellcheck disable=SC2016 # $argN and its kin belong to the probes.
+# shellcheck disable=SC2154 # run sets stderr.
 
 load ../lib/common
 
