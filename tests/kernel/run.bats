@@ -1,4 +1,5 @@
 # obj run and probe trace.
+# shellcheck disable=SC2016 # the guest's shell expands these
 
 load ../lib/guest
 
@@ -7,6 +8,7 @@ setup_file() {
 	cp "$(fixture probes)" "$GUEST_FILES/probes.o"
 	cp "$(fixture hooks)" "$GUEST_FILES/hooks.o"
 	cp "$(fixture legacy -g0)" "$GUEST_FILES/legacy.o"
+	cp "$(fixture hooks -DSITES)" "$GUEST_FILES/sites.o"
 	guest_start
 }
 
@@ -44,6 +46,12 @@ READY='rm -f up; ready() { until [ -e up ]; do sleep 0.05; done; }'
 	assert_equal "$(guest 'ls /sys/fs/bpf | grep totals || true')" ''
 }
 
+@test "a probe's sites are one program, and a refused one is a warning" {
+	run --separate-stderr guest 'bpfinspect -j obj run sites.o -- ./workload'
+	assert_json "$output" '.programs | map([.name, .sites, .events]) == [["both", 2, 333]]'
+	assert_contains "$stderr" "1 of 3 sites of 'both' are missed"
+}
+
 @test "children are counted and strangers are not, from inside a PID namespace too" {
 	assert_json "$(guest "$READY"'; mkfifo done; (ready; ./workload; echo >done) &
 		unshare -pf bpfinspect -j obj run hooks.o -- sh -c "touch up; read x <done; (./workload; ./workload)"')" \
@@ -77,6 +85,12 @@ READY='rm -f up; ready() { until [ -e up ]; do sleep 0.05; done; }'
 	assert_error 'middle of an instruction'
 	run --separate-stderr guest 'bpfinspect obj run legacy.o --section "waits*=sched:sched_swatch"'
 	assert_error 'no tracepoint' sched/sched_switch
+	run --separate-stderr guest 'unshare -m sh -c "mount -t tmpfs none /sys/kernel/tracing
+		mount -t tmpfs none /sys/kernel/debug; bpfinspect obj run legacy.o --section waits*=sched:sched_switch"'
+	assert_error 'mount -t tracefs'
+	run --separate-stderr guest 'unshare -m sh -c "mount -t tmpfs none /sys/bus/event_source/devices
+		bpfinspect obj run legacy.o"'
+	assert_error 'this kernel has no kprobes'
 	run --separate-stderr guest 'bpfinspect obj run legacy.o -- ./absent'
 	assert_error "cannot run './absent'"
 	run --separate-stderr guest --user 'bpfinspect obj run legacy.o --duration 1'
