@@ -118,9 +118,12 @@ static void add_params(struct debug_info *info, struct code_point *point, struct
 		vec_push(info->arena, &site->params,
 			 operand_of(info, point, &instance, site->params.len + 1));
 	}
-	if (site->at_entry)
-		site->params =
-			abi_params(info->arena, info->arch, info->btf, prototype_of(info, &origin));
+	if (!site->at_entry)
+		return;
+	site->params = abi_params(info->arena, info->arch, info->btf, prototype_of(info, &origin));
+	/* The BTF's strings move as it grows. */
+	vec_each(param, &site->params)
+		param->name = str_copy(info->arena, param->name);
 }
 
 static void add_result(struct debug_info *info, struct code_point *point, struct site *site)

@@ -323,6 +323,8 @@ static struct error *unusable(const struct spec *spec, const struct text_symbol 
 			"probe the one that is chosen, such as __%s_avx2", symbol->name);
 	if (symbol->size && spec->offset >= symbol->size)
 		return error_new("the function has only %" PRIu64 " bytes", symbol->size);
+	if (spec->source && !spec->line)
+		return error_new("no function of that name is defined in %s", spec->source);
 	if (spec->line && !symbol->is_discarded)
 		return error_hint(error_new("no statement starts %" PRIu32
 					    " lines into the function",
