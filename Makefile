@@ -21,7 +21,7 @@ ifneq ($(filter deps,$(MAKECMDGOALS)),)
 PACKAGES := gcc libc6-dev pkg-config clang-19 llvm-19 \
 	libbpf-dev libelf-dev libcapstone-dev libjansson-dev libreadline-dev libdw-dev
 TEST_PACKAGES := libcmocka-dev bats jq bpftool xdp-tools g++ gcc-bpf man-db \
-	qemu-system-x86 busybox-static cpio lz4 xz-utils zstd
+	qemu-system-x86 busybox-static cpio lz4 xz-utils zstd dwz lld
 LATER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 
 .PHONY: deps after-deps $(LATER_GOALS)
@@ -190,12 +190,16 @@ UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 TESTS := $(UNIT_SOURCES) $(sort $(wildcard tests/cli/*.bats tests/kernel/*.bats))
 TOOL_SOURCES := $(sort $(wildcard tests/lib/*.c tests/bench/*.c))
 
-.PHONY: demo test test-programs cmocka bench
+.PHONY: demo test test-dwarf test-programs cmocka bench
 demo: $(PROGRAM)
 	$(Q)$(SCRIPT_ENV) docs/demo/run
 
 test: test-programs
 	$(Q)$(SCRIPT_ENV) tests/run $(TESTS)
+
+test-dwarf: $(PROGRAM)
+	$(Q)tests/lib/kernel-dwarf >/dev/null
+	$(Q)$(SCRIPT_ENV) tests/run $(sort $(wildcard tests/dwarf/*.bats tests/dwarf/kernel/*.bats))
 
 test-programs: $(patsubst %.c,$(BUILD)/%,$(filter %.c,$(TESTS))) \
 	$(if $(filter %.bats,$(TESTS)),$(PROGRAM))
@@ -214,7 +218,7 @@ bench: $(PROGRAM)
 # Style
 
 C_FILES = $(sort $(shell find $(wildcard src disasm bpf tests docs) -name '*.[ch]'))
-BATS_FILES = $(sort $(wildcard tests/*/*.bats))
+BATS_FILES = $(sort $(wildcard tests/*/*.bats tests/dwarf/kernel/*.bats))
 SHELL_FILES = $(sort $(shell grep -rlE --exclude='*.bats' '^.(!/.*\b(ba)?sh$$| shellcheck shell=)' \
 	$(wildcard .ci tests docs/demo bash-completion)))
 TIDY_GOALS := $(addprefix tidy/,$(SOURCES) $(UNIT_SOURCES) $(TOOL_SOURCES))

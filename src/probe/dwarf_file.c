@@ -162,18 +162,31 @@ uint64_t die_number(Dwarf_Die *die, unsigned int attribute, uint64_t fallback)
 }
 
 /* dwarf_decl_file() takes file 0 for none, which in DWARF 5 it is not. */
-const char *die_file(Dwarf_Die *die)
+const char *die_file_in(Dwarf_Die *die, unsigned int name)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Files *files;
 	Dwarf_Word index;
 	Dwarf_Die unit;
 
-	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &index) ||
+	if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &index) ||
 	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
 	    dwarf_getsrcfiles(&unit, &files, NULL))
 		return "";
 	return dwarf_filesrc(files, index, NULL, NULL) ?: "";
+}
+
+const char *die_file(Dwarf_Die *die)
+{
+	return die_file_in(die, DW_AT_decl_file);
+}
+
+bool die_entry(Dwarf_Die *function, Dwarf_Addr *address)
+{
+	Dwarf_Addr base, end;
+
+	return !dwarf_entrypc(function, address) ||
+	       dwarf_ranges(function, 0, &base, address, &end) > 0;
 }
 
 Dwarf_Die die_origin(Dwarf_Die *die)

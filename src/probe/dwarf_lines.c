@@ -46,7 +46,9 @@ static void descend(struct line_search *search, Dwarf_Die *scope, int depth)
 	}
 }
 
-static void add_address(struct line_search search, Dwarf_Die *unit, struct table *blocks)
+/* `blocks` has those with a site, and their functions. A last resort needs a function without. */
+static void add_address(struct line_search search, Dwarf_Die *unit, struct table *blocks,
+			bool is_last_resort)
 {
 	struct code_point *point = &search.point;
 	struct debug_info *info = search.info;
@@ -54,13 +56,36 @@ static void add_address(struct line_search search, Dwarf_Die *unit, struct table
 	point->symbol = symbol_around(&info->search->symbols, point->address);
 	descend(&search, unit, 0);
 	if (!point->symbol || !search.block || !point->subprogram.addr ||
-	    (search.function && !str_equal(dwarf_diename(&point->function), search.function)) ||
-	    table_at(blocks, (uintptr_t)search.block)->number++)
+	    (search.function && !str_equal(dwarf_diename(&point->function), search.function)))
 		return;
+	if (table_find(blocks, (uintptr_t)(is_last_resort ? point->function.addr : search.block)))
+		return;
+	table_at(blocks, (uintptr_t)search.block);
+	table_at(blocks, (uintptr_t)point->function.addr);
 	if (info->spec->inlines == SPEC_NO && point->function.addr != point->subprogram.addr)
 		info->search->inlined_left_out++;
 	else
 		add_site(info, point);
+}
+
+/* A line that only calls an inlined function may have no statement of its own. */
+static void add_calls(struct line_search search, Dwarf_Die *unit, Dwarf_Die *scope,
+		      struct table *blocks, int depth)
+{
+	if (depth > SCOPE_DEPTH_MAX)
+		return;
+	die_each(child, scope) {
+		int tag = dwarf_tag(child);
+
+		if (tag == DW_TAG_inlined_subroutine &&
+		    die_number(child, DW_AT_call_line, 0) == search.line &&
+		    path_is_source(die_file_in(child, DW_AT_call_file), search.source) &&
+		    die_entry(child, &search.point.address))
+			add_address(search, unit, blocks, true);
+		else if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_subprogram ||
+			 tag == DW_TAG_lexical_block || tag == DW_TAG_namespace)
+			add_calls(search, unit, child, blocks, depth + 1);
+	}
 }
 
 static bool uses_source(Dwarf_Die *unit, const char *source)
@@ -104,7 +129,8 @@ void add_line_sites(struct debug_info *info, Dwarf_Die *unit, const char *source
 
 		if (starts_statement_on(row, source, line) &&
 		    !dwarf_lineaddr(row, &search.point.address))
-			add_address(search, unit, &blocks);
+			add_address(search, unit, &blocks, false);
 	}
+	add_calls(search, unit, unit, &blocks, 0);
 }
 #endif

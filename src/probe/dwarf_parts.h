@@ -55,6 +55,10 @@ bool die_follow(Dwarf_Die *die, unsigned int attribute, Dwarf_Die *target);
 uint64_t die_number(Dwarf_Die *die, unsigned int attribute, uint64_t fallback);
 /* "" if it has none. */
 const char *die_file(Dwarf_Die *die);
+/* The same for another attribute than DW_AT_decl_file. */
+const char *die_file_in(Dwarf_Die *die, unsigned int name);
+/* Where a function, or an inlined call, starts. */
+bool die_entry(Dwarf_Die *function, Dwarf_Addr *address);
 /* The function as the source has it, of which this may be a copy. */
 Dwarf_Die die_origin(Dwarf_Die *die);
 /* Whether `path` ends with the whole names in `source`. */

@@ -11,14 +11,6 @@ struct walk {
 	int depth;
 };
 
-static bool entry_address(Dwarf_Die *function, Dwarf_Addr *address)
-{
-	Dwarf_Addr base, end;
-
-	return !dwarf_entrypc(function, address) ||
-	       dwarf_ranges(function, 0, &base, address, &end) > 0;
-}
-
 static bool is_in_source(const struct spec *spec, Dwarf_Die *function)
 {
 	return !spec->source || path_is_source(die_file(function), spec->source);
@@ -71,7 +63,7 @@ static void consider(const struct walk *walk, Dwarf_Die *function)
 	const char *name = dwarf_diename(function);
 
 	if (!str_equal(name, walk->info->spec->function) || !point.subprogram.addr ||
-	    !entry_address(function, &point.address))
+	    !die_entry(function, &point.address))
 		return;
 	point.symbol = symbol_around(&search->symbols, point.address);
 	if (!point.symbol || point.symbol->is_indirect)
