@@ -352,10 +352,15 @@ static struct error *no_such_function(struct target *target)
 	struct error *error =
 		error_new("there is no function '%s'%s%s%s", spec->function, place ? " in " : "",
 			  place ?: "", spec->line ? " with a statement on that line" : "");
-	if (!uses_dwarf(target))
-		error = error_hint(error, "finding one that is always inlined %s",
-				   needs_dwarf(target));
-	return error_suggest(error, &target->nearest);
+	if (uses_dwarf(target))
+		return error_suggest(error, &target->nearest);
+
+	const char *names = nearest_text(target->ctx->arena, &target->nearest);
+	return error_hint(
+		error, "%s one that is always inlined %s",
+		names ? str_format(target->ctx->arena, "did you mean %s? Finding", names) :
+			"finding",
+		needs_dwarf(target));
 }
 
 static struct error *no_sites(struct target *target)
