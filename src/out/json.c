@@ -77,6 +77,11 @@ void json_begin(struct out *out, const char *key, char opener, char closer)
 		out->muted++;
 		return;
 	}
+	if (out->format == OUT_JSON_BY_LINE && opener == '{' && out->closers.len &&
+	    *vec_last(&out->closers) == ']') {
+		buf_char(out->pending, '\n');
+		buf_fill(out->pending, ' ', out->closers.len / 2);
+	}
 	buf_char(out->pending, opener);
 	buf_char(&out->closers, closer);
 	out->after_value = false;
@@ -91,6 +96,11 @@ void json_end(struct out *out)
 
 		if (out->after_value && out->format == OUT_PRETTY_JSON)
 			break_line(out);
+		if (out->format == OUT_JSON_BY_LINE && closer == ']' &&
+		    *vec_last(out->pending) == '}') {
+			buf_char(out->pending, '\n');
+			buf_fill(out->pending, ' ', out->closers.len / 2);
+		}
 		buf_char(out->pending, closer);
 		json_close(out);
 	}

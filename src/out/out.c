@@ -37,6 +37,12 @@ struct out *out_to_fd(struct arena *arena, int fd, enum out_format format, enum 
 	return out;
 }
 
+void out_set_format(struct out *out, enum out_format format)
+{
+	out->format = format;
+	out->color = false;
+}
+
 void out_flush(struct out *out)
 {
 	if (out->fd < 0 || !out->pending->len)

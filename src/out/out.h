@@ -18,7 +18,13 @@
 #include "base/buf.h"
 #include "base/error.h"
 
-enum out_format { OUT_TEXT, OUT_JSON, OUT_PRETTY_JSON };
+enum out_format {
+	OUT_TEXT,
+	OUT_JSON,
+	OUT_PRETTY_JSON,
+	OUT_JSON_BY_LINE, /* each record in a list starts a line, for tools that work by lines */
+};
+
 enum color_mode { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
 
 enum style {
@@ -40,6 +46,9 @@ struct out;
 
 struct out *out_to_fd(struct arena *arena, int fd, enum out_format format, enum color_mode color);
 struct out *out_to_buf(struct buf *buf, enum out_format format);
+
+/* Before anything is emitted: another format, and no colour. */
+void out_set_format(struct out *out, enum out_format format);
 
 void out_flush(struct out *out);
 /* Closes what is still open and flushes. A reader that went away is no error. */

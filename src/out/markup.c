@@ -1,0 +1,58 @@
+#include "out/markup.h"
+
+#include <ctype.h>
+
+#include "out/backend.h"
+
+/* Control characters and invalid UTF-8 become \xNN, as in any of our text. */
+static const char *printable(struct arena *arena, const char *text)
+{
+	struct buf safe = BUF(arena);
+
+	text_escape(&safe, text, strlen(text), false);
+	return buf_text(&safe);
+}
+
+const char *markdown_escape(struct arena *arena, const char *text)
+{
+	struct buf escaped = BUF(arena);
+
+	for (const char *at = printable(arena, text); *at; at++) {
+		/* Between letters an underscore starts no emphasis, and names are full of those. */
+		bool inside_word = escaped.len && isalnum((unsigned char)at[-1]) &&
+				   isalnum((unsigned char)at[1]);
+
+		if (strchr("\\`*[]<>|&~#!@$", *at) || (*at == '_' && !inside_word))
+			buf_char(&escaped, '\\');
+		buf_char(&escaped, *at);
+	}
+	return buf_text(&escaped);
+}
+
+const char *markdown_fence(struct arena *arena, const char *content)
+{
+	struct buf fence = BUF(arena);
+	size_t longest = 2;
+
+	for (const char *run = content; (run = strchr(run, '`')); run += strspn(run, "`"))
+		longest = MAX(longest, strspn(run, "`"));
+	buf_fill(&fence, '`', longest + 1);
+	return buf_text(&fence);
+}
+
+const char *xml_escape(struct arena *arena, const char *text)
+{
+	struct buf escaped = BUF(arena);
+
+	for (const char *at = printable(arena, text); *at; at++) {
+		if (strchr("<>&\"'", *at)) {
+			buf_format(&escaped, "&#%d;", *at);
+		} else if (str_after(at, "\xef\xbf\xbe") || str_after(at, "\xef\xbf\xbf")) {
+			buf_char(&escaped, '?'); /* valid UTF-8, but no character to XML */
+			at += 2;
+		} else {
+			buf_char(&escaped, *at);
+		}
+	}
+	return buf_text(&escaped);
+}
