@@ -18,6 +18,7 @@
 	/* btf */ \
 	ROW(btf_show) \
 	ROW(btf_dump) \
+	ROW(btf_diff) \
 	/* gen */ \
 	ROW(gen_object) \
 	ROW(gen_skeleton) \
@@ -26,6 +27,9 @@
 	/* struct_ops, iter */ \
 	ROW(version) \
 	/* Beyond bpftool */ \
+	ROW(diff) \
+	ROW(snapshot) \
+	ROW(check) \
 	ROW(obj_show) \
 	ROW(obj_dump) \
 	ROW(obj_rewrite) \

@@ -129,7 +129,8 @@ static void emit_global(const struct view *view, const struct global_section *gl
 	out_uint(view->out, "offset", "+{}", variable->offset);
 	out_uint(view->out, "size", "  {}B", variable->size);
 	out_bool(view->out, "read_only", NULL, globals->data.read_only);
-	out_str(view->out, "value", "  = {}", global_value(view->object, globals, variable));
+	out_str(view->out, "value", "  = {}",
+		data_initial_value(view->arena, &globals->data, variable));
 	close_item(view->out);
 }
 

@@ -72,7 +72,7 @@ const struct arg_type arg_map = {
 	.grammar = "MAP := id N | pinned PATH | name NAME",
 };
 
-static struct error *name_maps(const struct loader *loader, struct table *names)
+struct error *loaded_map_names(const struct loader *loader, struct table *names)
 {
 	const struct bpf_map *map;
 
@@ -132,7 +132,7 @@ static struct error *select_from_object(struct ctx *ctx, const struct selector *
 		bpf_map__set_pin_path(map, NULL);
 	TRY(loader_load(ctx, &loader));
 	selection->several = !only;
-	TRY(name_maps(&loader, &selection->map_names));
+	TRY(loaded_map_names(&loader, &selection->map_names));
 	return list_loaded(ctx->arena, &loader, only, &selection->progs);
 }
 

@@ -23,3 +23,7 @@ MUST_CHECK struct error *select_parse_map(struct words *words, struct selector *
 /* Opens the one object that the selector names, for as long as the command runs. */
 MUST_CHECK struct error *select_one(struct ctx *ctx, enum handle_kind kind,
 				    const struct selector *selector, int *fd);
+
+struct loader;
+/* Adds each of the loaded object's maps to `names`, as `map_names` has them. */
+MUST_CHECK struct error *loaded_map_names(const struct loader *loader, struct table *names);

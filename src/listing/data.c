@@ -31,6 +31,22 @@ const char *data_value(struct arena *arena, const struct data_section *section,
 	return variable->value = buf_text(&text);
 }
 
+const char *data_initial_value(struct arena *arena, const struct data_section *section,
+			       struct variable *variable)
+{
+	/* Only a scalar's zero has a spelling of its own. */
+	static const uint8_t zeros[16];
+	struct buf text = BUF(arena);
+
+	if (section->content.len)
+		return data_value(arena, section, variable);
+	if (variable->size > sizeof(zeros))
+		return "{}";
+	btf_value_text(&text, section->btf, variable->type_id,
+		       (struct bytes){ zeros, variable->size });
+	return buf_text(&text);
+}
+
 /* How many variables start at or before the offset. */
 static size_t count_up_to(const struct data_section *section, uint32_t offset)
 {

@@ -24,6 +24,9 @@ void data_sort(struct data_section *section);
 /* The variable's value as text; NULL if the section's content is not known. */
 const char *data_value(struct arena *arena, const struct data_section *section,
 		       struct variable *variable);
+/* Likewise for a section in an object, where no content means zeros. */
+const char *data_initial_value(struct arena *arena, const struct data_section *section,
+			       struct variable *variable);
 /* The variable that holds the byte at `offset`, or NULL. */
 struct variable *data_variable_at(const struct data_section *section, uint32_t offset);
 /* What lies at `offset`: a variable, or failing that the bytes themselves. */

@@ -33,6 +33,20 @@ MUST_CHECK struct error *object_set_code(struct object *object, const struct lis
 /* Whether an old GNU assembler left addends that libbpf would misread; new code has none. */
 bool object_has_odd_addends(const struct object *object);
 
+/* Who calls whom, for when that is asked of many programs. Functions go by their indices. */
+struct call_graph {
+	const struct listing *listing;
+	struct table by_place;
+	struct ids *callees;
+	int64_t *slots; /* each function's length */
+	uint32_t *visits, visit;
+};
+
+struct call_graph call_graph_of(const struct listing *listing);
+/* As object_listing_from(), for the function that the symbol points to; empty if there is none. */
+struct ids call_graph_reach(struct call_graph *graph, const struct symbol *symbol);
+struct listing call_graph_listing(struct call_graph *graph, const struct symbol *symbol);
+
 /* References for new instructions. */
 const struct ref *code_ref_to(struct arena *arena, enum ref_kind kind, struct symbol *symbol);
 const struct ref *code_ref_core(const struct object *object, const struct core_record *core);

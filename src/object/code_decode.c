@@ -349,38 +349,6 @@ void object_listing(struct object *object, struct listing *listing)
 	}
 }
 
-struct listing object_listing_from(const struct listing *all, const struct function *root)
-{
-	AUTO(arena_free) struct arena *scratch = arena_new();
-	struct listing reached = { .arena = all->arena,
-				   .level = all->level,
-				   .stable = all->stable };
-	struct table unvisited = TABLE(scratch);
-	VEC(const struct function *) pending = { 0 };
-
-	vec_each(function, &all->functions)
-		table_at(&unvisited, (uintptr_t)function->origin)->pointer = function;
-	vec_push(scratch, &pending, root);
-	while (pending.len) {
-		const struct function *function = pending.at[--pending.len];
-		struct table_entry *visit = table_at(&unvisited, (uintptr_t)function->origin);
-
-		if (!visit->pointer)
-			continue;
-		visit->pointer = NULL;
-		vec_push(all->arena, &reached.functions, *function);
-		for (size_t i = function->insns.len; i--;) {
-			const struct symbol *symbol = insn_symbol(&function->insns.at[i]);
-			const struct table_entry *callee =
-				symbol ? table_find(&unvisited, (uintptr_t)symbol) : NULL;
-
-			if (callee && callee->pointer)
-				vec_push(scratch, &pending, callee->pointer);
-		}
-	}
-	return reached;
-}
-
 struct symbol *insn_symbol(const struct insn *insn)
 {
 	const struct code_link *link = insn->ref ? insn->ref->origin : NULL;

@@ -1,6 +1,5 @@
 /* An object's global variables, and what it expects to find elsewhere. */
 #include "btf/types.h"
-#include "btf/value_text.h"
 #include "object/parts.h"
 
 static bool is_named(const struct section *section, const char *family)
@@ -85,22 +84,6 @@ void find_globals(struct object *object)
 		data_sort(&globals.data);
 		vec_push(object->arena, &object->globals, globals);
 	}
-}
-
-const char *global_value(const struct object *object, const struct global_section *globals,
-			 struct variable *variable)
-{
-	/* Only a scalar's zero has a spelling of its own. */
-	static const uint8_t zeros[16];
-	struct buf text = BUF(object->arena);
-
-	if (globals->data.content.len)
-		return data_value(object->arena, &globals->data, variable);
-	if (variable->size > sizeof(zeros))
-		return "{}";
-	btf_value_text(&text, object->btf, variable->type_id,
-		       (struct bytes){ zeros, variable->size });
-	return buf_text(&text);
 }
 
 const char *extern_kind_name(enum extern_kind kind)

@@ -123,9 +123,6 @@ uint32_t object_declaration(const struct object *object, unsigned int kind, cons
 /* NULL if the section holds no globals. */
 struct global_section *object_globals_of(const struct object *object,
 					 const struct section *section);
-/* The value that a variable starts out with, as text. */
-const char *global_value(const struct object *object, const struct global_section *globals,
-			 struct variable *variable);
 const char *extern_kind_name(enum extern_kind kind);
 /* The error for the first map whose definition is wrong. */
 MUST_CHECK struct error *object_check_maps(const struct object *object);

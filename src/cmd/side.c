@@ -1,0 +1,282 @@
+#include "cmd/side.h"
+
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cmd/road.h"
+#include "cmd/select.h"
+#include "diff/capture.h"
+#include "diff/files.h"
+#include "object/identify.h"
+#include "object/sections.h"
+
+static bool starts_selector(const char *word)
+{
+	static const char *const keywords[] = { "id", "pinned", "tag", "name", "obj" };
+
+	array_each(keyword, keywords)
+		if (str_equal(word, *keyword))
+			return true;
+	return false;
+}
+
+static struct error *parse_side(struct words *words, const struct param *param, void *value)
+{
+	struct arena *arena = words->ctx->arena;
+	struct side_arg *side = vec_push(arena, (struct side_args *)value, (struct side_arg){ 0 });
+	const char *const *first = words->at;
+
+	side->is_prog = words->len > 1 && starts_selector(words_peek(words)) &&
+			access(words_peek(words), F_OK) != 0;
+	TRY(side->is_prog ? arg_prog.parse(words, param, &side->prog) :
+			    words_take_path(words, "a SIDE", &side->text));
+	side->text = str_join(
+		arena, &(struct strings){ .at = (const char **)first, .len = words->at - first },
+		" ");
+	return NULL;
+}
+
+const struct arg_type arg_side = {
+	.parse = parse_side,
+	.repeats = true,
+	.opens_objects = true,
+	.grammar = "SIDE := OBJECT | DIRECTORY | SNAPSHOT | a dump saved with -j | PROG\n"
+		   "PROG := id N | pinned PATH | tag TAG | name NAME | obj FILE [prog NAME]",
+};
+
+/* A build directory has the host's objects too. One that is merely damaged is not passed over. */
+static bool is_for_another_machine(const char *path)
+{
+	AUTO(fclose) FILE *file = fopen(path, "re");
+	Elf64_Ehdr header;
+
+	if (!file || fread(&header, offsetof(Elf64_Ehdr, e_version), 1, file) != 1 ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+		return false;
+
+	uint16_t machine = load_uint(&header.e_machine, sizeof(machine),
+				     header.e_ident[EI_DATA] == ELFDATA2MSB);
+	return machine != EM_BPF && machine != EM_NONE;
+}
+
+static struct error *find_under(struct arena *arena, const char *top, const char *below, int depth,
+				struct object_files *files)
+{
+	const char *directory =
+		str_format(arena, "%s%s%s", top, str_ends_with(top, "/") ? "" : "/", below);
+	AUTO(closedir) DIR *listing = opendir(directory);
+	struct strings names = { 0 };
+	struct stat status;
+
+	if (!listing)
+		return error_sys(errno, "%s", directory);
+	if (depth > DIRECTORY_DEPTH_MAX)
+		return error_new("%s: more than %d directories deep", directory,
+				 DIRECTORY_DEPTH_MAX);
+	for (const struct dirent *entry; (entry = readdir(listing));)
+		if (entry->d_name[0] != '.')
+			vec_push(arena, &names, str_copy(arena, entry->d_name));
+	vec_sort(&names, str_compare);
+	vec_each(name, &names) {
+		const struct object_file file = { str_format(arena, "%s%s", directory, *name),
+						  str_format(arena, "%s%s", below, *name) };
+
+		if (!lstat(file.path, &status) && S_ISDIR(status.st_mode))
+			TRY(find_under(arena, top, str_format(arena, "%s/", file.name), depth + 1,
+				       files));
+		else if (str_ends_with(*name, ".o") && !stat(file.path, &status) &&
+			 S_ISREG(status.st_mode) && !is_for_another_machine(file.path))
+			vec_push(arena, files, file);
+	}
+	return NULL;
+}
+
+static bool is_directory(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && S_ISDIR(status.st_mode);
+}
+
+struct error *find_objects(struct arena *arena, const char *path, struct object_files *files)
+{
+	size_t before = files->len;
+
+	if (!is_directory(path)) {
+		vec_push(arena, files, (struct object_file){ path, str_basename(path) });
+		return NULL;
+	}
+	TRY(find_under(arena, path, "", 0, files));
+	return files->len > before ? NULL : error_new("%s has no BPF objects named *.o", path);
+}
+
+static struct error *read_saved(struct ctx *ctx, struct bytes content, struct side *side)
+{
+	const struct json_t *root = NULL;
+
+	TRY(json_parse(ctx->arena, content, &root));
+	if (json_text(root, "error"))
+		return error_new("it holds no dump, but this error: %s", json_text(root, "error"));
+	if (json_is_list(root))
+		return saved_dump_decode(root, str_basename(side->arg->text), &side->snapshot);
+	return snapshot_decode(root, &side->snapshot);
+}
+
+struct error *side_open(struct ctx *ctx, const struct side_arg *arg, struct side *side)
+{
+	const char *path = arg->text;
+	struct bytes content = { 0 };
+
+	*side = (struct side){ .arg = arg, .snapshot.arena = ctx->arena };
+	if (!arg->is_prog && !is_directory(path)) {
+		TRY(file_read(ctx->arena, path, &content));
+		if (json_is_likely(content)) {
+			TRY(read_saved(ctx, content, side), "%s", path);
+			return NULL;
+		}
+		TRY(object_identify(path, content));
+	}
+	for (int level = arg->is_prog ? LEVEL_XLATED : LEVEL_OBJ; level < LEVEL_COUNT; level++)
+		side->snapshot.has_level[level] = true;
+	if (arg->is_prog)
+		return NULL;
+	TRY(find_objects(ctx->arena, path, &side->files));
+
+	/* A pipe can be read only once. */
+	struct stat status;
+	if (content.len && (stat(path, &status) || !S_ISREG(status.st_mode)))
+		TRY(file_in_memory(ctx->arena, content, &side->files.at->path));
+	return NULL;
+}
+
+struct visit {
+	struct live_request request;
+	struct snap_object *into;
+};
+
+static struct error *capture_trial(struct ctx *ctx, const struct loader *loader,
+				   const struct trial *trial, int fd, void *data)
+{
+	struct visit *visit = data;
+	struct arena *keep = visit->request.arena;
+	const char *name = text_as_utf8(keep, str_copy(keep, trial->program->name));
+	struct snap_program *program = object_find_program(visit->into, name) ?:
+					       vec_push(keep, &visit->into->programs,
+							(struct snap_program){ .name = name });
+	struct table map_names = TABLE(ctx->arena);
+
+	if (visit->request.levels[LEVEL_XLATED] || visit->request.levels[LEVEL_JITED])
+		TRY(loaded_map_names(loader, &map_names));
+	visit->request.map_names = &map_names;
+	TRY(capture_loaded(ctx, &visit->request, fd, program, NULL));
+	capture_figures(program, &trial->figures);
+	return NULL;
+}
+
+struct error *capture_trials(struct ctx *ctx, struct arena *keep, const char *path,
+			     const bool levels[LEVEL_COUNT], struct table *applied,
+			     struct snap_object *into, struct trials *trials)
+{
+	struct visit visit = { .request.arena = keep, .into = into };
+	struct loader *loader = NEW(ctx->arena, struct loader);
+	struct object object;
+
+	memcpy(visit.request.levels, levels, sizeof(visit.request.levels));
+	TRY(road_open_one_of(ctx, path, FOR_LOADING, applied, &object));
+	TRY(loader_open(ctx, &object, loader));
+	TRY(trials_run(
+		    ctx, loader,
+		    &(struct trial_options){ .all = true, .visit = capture_trial, .data = &visit },
+		    trials),
+	    "%s", path);
+	return NULL;
+}
+
+/* Code that could not be had must not pass for code that is the same. */
+static struct error *insist_on_loading(struct ctx *ctx, const char *path,
+				       const struct trials *trials)
+{
+	vec_each(trial, &trials->programs) {
+		if (trial->loaded)
+			continue;
+		const char *reason = problem_text(ctx->arena, trials->maps.len ? trials->maps.at :
+										 &trial->problem);
+
+		if (!section_is_optional(trial->program->symbol->section->name))
+			return error_hint(
+				error_new("%s: program '%s' does not load: %s", path,
+					  trial->program->name, reason),
+				"'check' reports on every program; the obj level needs no kernel");
+		out_warn(
+			ctx->log,
+			"%s: the optional program '%s' does not load, and its code is left out: %s",
+			path, trial->program->name, reason);
+	}
+	return NULL;
+}
+
+static struct error *capture_file(struct ctx *outer, const struct object_file *file,
+				  const bool levels[LEVEL_COUNT], struct table *applied,
+				  struct snapshot *snapshot)
+{
+	AUTO(arena_free) struct arena *scratch = arena_new();
+	struct ctx ctx = *outer;
+	struct trials trials = { 0 };
+	struct object object;
+
+	ctx.arena = scratch;
+	TRY(road_open_one_of(&ctx, file->path, FOR_READING, applied, &object));
+
+	struct snap_object *captured =
+		vec_push(outer->arena, &snapshot->objects,
+			 capture_object(outer->arena, &object, levels[LEVEL_OBJ]));
+	captured->name = text_as_utf8(outer->arena, file->name);
+	if ((!levels[LEVEL_XLATED] && !levels[LEVEL_JITED]) || !object.programs.len)
+		return NULL;
+	TRY(capture_trials(&ctx, outer->arena, file->path, levels, applied, captured, &trials));
+	return insist_on_loading(&ctx, file->path, &trials);
+}
+
+static struct error *capture_progs(struct ctx *ctx, struct side *side,
+				   const bool levels[LEVEL_COUNT])
+{
+	struct snap_object *object = vec_push(ctx->arena, &side->snapshot.objects,
+					      (struct snap_object){ .origin = ORIGIN_KERNEL });
+	struct live_request request = { .arena = ctx->arena };
+	struct table names = TABLE(ctx->arena);
+	struct selection selection;
+
+	TRY(select_progs(ctx, &side->arg->prog, &selection));
+	memcpy(request.levels, levels, sizeof(request.levels));
+	request.map_names = &selection.map_names;
+	vec_each(handle, &selection.progs) {
+		struct snap_program *program =
+			vec_push(ctx->arena, &object->programs, (struct snap_program){ 0 });
+		AUTO(close) int fd = -1;
+
+		TRY(handle_open(handle, &fd));
+		TRY(capture_loaded(ctx, &request, fd, program, object));
+		program->name = unique_name(&names, program->name);
+	}
+	object->name = object->programs.at->name;
+	return NULL;
+}
+
+struct error *side_capture(struct ctx *ctx, struct side *side, const bool levels[LEVEL_COUNT],
+			   struct table *applied)
+{
+	struct snapshot *snapshot = &side->snapshot;
+
+	if (!side->arg->is_prog && !side->files.len)
+		return NULL;
+	for (int level = 0; level < LEVEL_COUNT; level++)
+		snapshot->has_level[level] &= levels[level];
+	if (levels[LEVEL_XLATED] || levels[LEVEL_JITED])
+		snapshot->kernel = capture_kernel_name(ctx->arena);
+	if (side->arg->is_prog)
+		return capture_progs(ctx, side, levels);
+	vec_each(file, &side->files)
+		TRY(capture_file(ctx, file, levels, applied, snapshot));
+	return NULL;
+}

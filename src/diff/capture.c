@@ -1,0 +1,276 @@
+#include "diff/capture.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "base/type_names.h"
+#include "btf/names.h"
+#include "btf/types.h"
+#include "btf/value_text.h"
+#include "listing/spell.h"
+#include "listing/stable.h"
+
+static struct routine *capture_function(struct arena *arena, const struct listing *listing,
+					const struct function *function, struct buf *text)
+{
+	struct routine *routine = NEW(arena, struct routine);
+
+	vec_reserve(arena, &routine->lines, function->insns.len);
+	vec_each(insn, &function->insns) {
+		struct label_text room;
+
+		insn_spell(listing, insn, insn_target_label(function, insn, &room),
+			   buf_clear(text));
+		vec_push(arena, &routine->lines,
+			 (struct code_line){
+				 .text = text_as_utf8(arena, str_copy(arena, buf_text(text))),
+				 .label = insn->label ?
+						  str_copy(arena, label_spell(insn->label, &room)) :
+						  NULL,
+				 .source = insn->line ? str_copy(arena, insn->line->text) : NULL,
+			 });
+	}
+	routine_link(arena, routine);
+	return routine;
+}
+
+struct routines capture_code(struct arena *arena, const struct listing *listing)
+{
+	struct buf text = BUF(listing->arena);
+	struct table names = TABLE(arena);
+	struct routines routines = { 0 };
+
+	vec_each(function, &listing->functions)
+		(*vec_push(arena, &routines, capture_function(arena, listing, function, &text)))
+			->name = unique_name(&names, function->name);
+	return routines;
+}
+
+/* Its names must compare equal to those that come back from a file. */
+static struct shape capture_shape(struct arena *arena, const struct btf *btf, uint32_t id,
+				  uint64_t size)
+{
+	struct shape shape = shape_of(arena, btf, id, size);
+
+	shape.name = shape.name ? text_as_utf8(arena, shape.name) : NULL;
+	vec_each(field, &shape.fields)
+		field->path = text_as_utf8(arena, field->path);
+	vec_each(enumerator, &shape.enumerators)
+		enumerator->name = text_as_utf8(arena, enumerator->name);
+	return shape;
+}
+
+struct item *capture_map(struct arena *arena, struct snap_object *into, const struct map_def *map,
+			 const struct btf *btf)
+{
+	struct item *item = object_add_item(arena, into, "map", map->name);
+
+	if (type_name(MAP_TYPES, map->type))
+		item_set(arena, item, "type", "%s", type_name(MAP_TYPES, map->type));
+	else
+		item_set(arena, item, "type", "%u", map->type);
+	item_set(arena, item, "max_entries", "%u", map->max_entries);
+	item_set(arena, item, "map_flags", "%#x", map->flags);
+	item_set(arena, item, "map_extra", "%#" PRIx64, map->extra);
+	item->key = capture_shape(arena, btf, map->key_type_id, map->key_size);
+	item->value = capture_shape(arena, btf, map->value_type_id, map->value_size);
+	return item;
+}
+
+/* Pointers among some bytes are not in those bytes, but in relocations. */
+static void capture_pointers(struct arena *arena, struct item *item, const struct symbol *symbol)
+{
+	struct strings pointers = { 0 };
+
+	vec_each(reloc, &symbol->section->relocs)
+		if (reloc->offset - symbol->value < symbol->size)
+			vec_push(arena, &pointers,
+				 str_format(arena, "%s at %" PRIu64, symbol_name(reloc->symbol),
+					    reloc->offset - symbol->value));
+	vec_sort(&pointers, str_compare);
+	if (pointers.len)
+		item_set(arena, item, "pointers", "%s", str_join(arena, &pointers, ", "));
+}
+
+static const char *bytes_text(struct arena *arena, const struct btf *btf, uint32_t id,
+			      struct bytes bytes)
+{
+	struct buf text = BUF(arena);
+
+	btf_value_text(&text, btf, id, bytes);
+	return buf_text(&text);
+}
+
+static void capture_definition(struct arena *arena, struct snap_object *into,
+			       const struct object *object, const struct map_def *map)
+{
+	struct item *item = capture_map(arena, into, map, object->btf);
+	const struct symbol *symbol = map->symbol;
+
+	item_set(arena, item, "pinning", "%s", map->pinning ? "by name" : "none");
+	item_set(arena, item, "numa_node", "%u", map->numa_node);
+	if (map->fault)
+		item_set(arena, item, "fault", "%s", map->fault);
+	if (!bytes_are_zero(map->legacy_rest.at, map->legacy_rest.len))
+		item_set(arena, item, "extension", "%s",
+			 bytes_text(arena, NULL, 0, map->legacy_rest));
+	if (map->origin == MAP_FROM_STRUCT_OPS && symbol->section->data) {
+		item_set(arena, item, "section", "%s", symbol->section->name);
+		item_set(arena, item, "value", "%s",
+			 bytes_text(arena, object->btf, map->value_type_id,
+				    (struct bytes){ symbol->section->data + symbol->value,
+						    symbol->size }));
+	}
+	if (symbol)
+		capture_pointers(arena, item, symbol);
+	if (map->inner)
+		capture_definition(arena, into, object, map->inner);
+}
+
+static void capture_literals(struct arena *arena, struct snap_object *into, struct bytes pool)
+{
+	struct buf text = BUF(arena);
+
+	for (size_t at = 0, length; at < pool.len; at += length + 1) {
+		length = strnlen((const char *)pool.at + at, pool.len - at);
+		buf_quote(buf_clear(&text), pool.at + at, length);
+		object_add_item(arena, into, "constant", buf_text(&text));
+	}
+}
+
+void capture_globals(struct arena *arena, struct snap_object *into,
+		     const struct global_section *globals, bool values_are_known)
+{
+	const struct data_section *data = &globals->data;
+
+	if (str_after(data->name, ".rodata.str"))
+		capture_literals(arena, into, data->content);
+	vec_each(variable, &data->variables) {
+		struct variable copy = *variable;
+		const char *value =
+			values_are_known ? data_initial_value(arena, data, &copy) : NULL;
+
+		/* The compiler numbers a function's own constants, so those go by their values. */
+		if (data->read_only && value && strchr(variable->name, '.')) {
+			object_add_item(arena, into, "constant", value);
+			continue;
+		}
+
+		struct item *item = object_add_item(arena, into, "global", variable->name);
+		item_set(arena, item, "section", "%s", data->name);
+		if (value)
+			item_set(arena, item, "value", "%s", value);
+		item->value = capture_shape(arena, data->btf, variable->type_id, variable->size);
+		if (variable->origin)
+			capture_pointers(arena, item, variable->origin);
+	}
+}
+
+static void capture_extern(struct arena *arena, struct snap_object *into,
+			   const struct object *object, const struct external *external)
+{
+	struct item *item = object_add_item(arena, into, "extern", external->name);
+	struct buf type = BUF(arena);
+
+	item_set(arena, item, "kind", "%s", extern_kind_name(external->kind));
+	item_set(arena, item, "binding", "%s",
+		 external->symbol->bind == STB_WEAK ? "weak" : "strong");
+	if (!external->type_id)
+		return;
+	btf_declare(&type, object->btf, btf_type_of(object->btf, external->type_id)->type, "");
+	item_set(arena, item, "type", "%s", buf_text(&type));
+}
+
+static void capture_enumerators(struct arena *arena, struct snap_object *into,
+				const struct btf *btf)
+{
+	for (uint32_t id = 1; btf && id < btf__type_cnt(btf); id++) {
+		const struct btf_type *type = btf_type_of(btf, id);
+
+		for (uint32_t i = 0; btf_is_any_enum(type) && i < btf_vlen(type); i++) {
+			const struct btf_enumerator enumerator = btf_enumerator_at(btf, type, i);
+
+			/* That is how __ulong() holds a number. */
+			if (!str_after(enumerator.name, "__unique_value"))
+				item_set(
+					arena,
+					object_add_item(arena, into, "enumerator", enumerator.name),
+					"value", "%" PRId64, (int64_t)enumerator.value);
+		}
+	}
+}
+
+/* What some other loader may read, such as libxdp's .xdp_run_config. */
+static void capture_other_sections(struct arena *arena, struct snap_object *into,
+				   const struct object *object)
+{
+	struct table understood = TABLE(object->arena);
+
+	vec_each(map, &object->maps)
+		table_at(&understood, (uintptr_t)(map->symbol ? map->symbol->section : NULL));
+	vec_each(globals, &object->globals)
+		table_at(&understood, (uintptr_t)globals->section);
+	vec_each(each, &object->elf.sections) {
+		const struct section *section = *each;
+		bool is_ours = section_is_code(section) || section_is_debug(section) ||
+			       str_equal(section->name, "license") ||
+			       str_after(section->name, ".BTF") ||
+			       table_find(&understood, (uintptr_t)section);
+
+		if (!is_ours && section->flags & SHF_ALLOC && section_bytes(section).len)
+			item_set(arena, object_add_item(arena, into, "section", section->name),
+				 "content", "%s",
+				 bytes_text(arena, NULL, 0, section_bytes(section)));
+	}
+}
+
+static void capture_programs(struct arena *arena, struct snap_object *into,
+			     const struct object *object, const struct listing *listing)
+{
+	struct call_graph graph = call_graph_of(listing);
+	struct table names = TABLE(arena);
+
+	vec_each(program, &object->programs) {
+		struct snap_program *captured = vec_push(
+			arena, &into->programs,
+			(struct snap_program){ .name = unique_name(&names, program->name) });
+		const struct ids reached = call_graph_reach(&graph, program->symbol);
+		int64_t slots = 0;
+
+		vec_each(index, &reached) {
+			slots += graph.slots[*index];
+			if (into->routines.len)
+				vec_push(arena, &captured->code[LEVEL_OBJ],
+					 into->routines.at[*index]);
+		}
+		metrics_set(&captured->metrics, METRIC_INSNS, slots);
+		item_set(arena, object_add_item(arena, into, "program", captured->name), "section",
+			 "%s", program->symbol->section->name);
+	}
+}
+
+struct snap_object capture_object(struct arena *arena, struct object *object, bool with_code)
+{
+	struct snap_object captured = { .origin = ORIGIN_OBJECT };
+	struct listing listing;
+
+	object_listing(object, &listing);
+	if (with_code) {
+		listing_make_stable(&listing);
+		captured.routines = capture_code(arena, &listing);
+	}
+	capture_programs(arena, &captured, object, &listing);
+	if (object->license)
+		item_set(arena, object_add_item(arena, &captured, "license", ""), "text", "\"%s\"",
+			 object->license);
+	vec_each(map, &object->maps)
+		if (map->symbol)
+			capture_definition(arena, &captured, object, map);
+	vec_each(globals, &object->globals)
+		capture_globals(arena, &captured, globals, true);
+	vec_each(external, &object->externs)
+		capture_extern(arena, &captured, object, external);
+	capture_enumerators(arena, &captured, object->btf);
+	capture_other_sections(arena, &captured, object);
+	return captured;
+}

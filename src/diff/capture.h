@@ -1,0 +1,32 @@
+/* Making a snapshot of objects and of loaded programs. All that is kept is copied into `arena`. */
+#pragma once
+
+#include "diff/snapshot.h"
+#include "kernel/prog.h"
+#include "object/code.h"
+#include "object/verifier_log.h"
+
+/* Its programs and what they stand on; and with `with_code`, its functions. */
+struct snap_object capture_object(struct arena *arena, struct object *object, bool with_code);
+
+/* The functions of a stable listing. */
+struct routines capture_code(struct arena *arena, const struct listing *listing);
+/* The parts that a map has both in an object and in the kernel. */
+struct item *capture_map(struct arena *arena, struct snap_object *into, const struct map_def *map,
+			 const struct btf *btf);
+void capture_globals(struct arena *arena, struct snap_object *into,
+		     const struct global_section *globals, bool values_are_known);
+
+struct live_request {
+	struct arena *arena;
+	bool levels[LEVEL_COUNT];
+	const struct table *map_names; /* ids to the names that an object gave them, or NULL */
+};
+
+/* Adds the loaded program's code and figures to `program`, and unless that is NULL its maps to
+ * `into`. */
+MUST_CHECK struct error *capture_loaded(struct ctx *ctx, const struct live_request *request, int fd,
+					struct snap_program *program, struct snap_object *into);
+void capture_figures(struct snap_program *program, const struct verifier_figures *figures);
+/* "6.1.0-40-amd64 x86_64, build 3f2a..." */
+const char *capture_kernel_name(struct arena *arena);

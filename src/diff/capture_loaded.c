@@ -1,0 +1,101 @@
+#include <sys/utsname.h>
+
+#include "diff/capture.h"
+#include "kernel/code.h"
+#include "kernel/kernel.h"
+#include "kernel/names.h"
+#include "kernel/used_maps.h"
+#include "object/build_id.h"
+
+static struct error *capture_used_map(struct ctx *ctx, struct arena *arena,
+				      struct snap_object *into, const struct used_map *map)
+{
+	const struct bpf_map_info *info = &map->info;
+	const struct btf *btf = NULL;
+
+	if (*map->name == '.') {
+		capture_globals(arena, into, &(struct global_section){ .data = map->data },
+				map->data.read_only);
+		return NULL;
+	}
+	if (info->btf_id)
+		TRY(kernel_btf_by_id(ctx, info->btf_id, &btf));
+	capture_map(arena, into,
+		    &(struct map_def){ .name = map->name,
+				       .type = info->type,
+				       .key_size = info->key_size,
+				       .value_size = info->value_size,
+				       .max_entries = info->max_entries,
+				       .flags = info->map_flags,
+				       .extra = info->map_extra,
+				       .key_type_id = info->btf_key_type_id,
+				       .value_type_id = info->btf_value_type_id },
+		    btf);
+	return NULL;
+}
+
+static struct error *capture_surroundings(struct ctx *ctx, const struct live_request *request,
+					  const struct prog *prog, const char *name,
+					  struct snap_object *into)
+{
+	struct item *item = object_add_item(request->arena, into, "program", name);
+	struct used_maps maps = { 0 };
+
+	item_set(request->arena, item, "type", "%s",
+		 kernel_type_name(ctx, PROG_TYPES, prog->info.type) ?: "unknown");
+	item_set(request->arena, item, "gpl_compatible", "%s",
+		 prog->info.gpl_compatible ? "yes" : "no");
+	TRY(used_maps_read(ctx, prog, request->map_names, &maps));
+	vec_each(map, &maps)
+		TRY(capture_used_map(ctx, request->arena, into, map), "map %s", map->name);
+	return NULL;
+}
+
+struct error *capture_loaded(struct ctx *ctx, const struct live_request *request, int fd,
+			     struct snap_program *program, struct snap_object *into)
+{
+	AUTO(arena_free) struct arena *scratch = arena_new();
+	bool wants_code = request->levels[LEVEL_XLATED] || request->levels[LEVEL_JITED];
+	struct ctx inner = *ctx;
+	struct prog prog;
+
+	inner.arena = scratch;
+	TRY(prog_read(&inner, fd, wants_code || into ? PROG_SOURCE | PROG_XLATED | PROG_JITED : 0,
+		      &prog));
+	if (!program->name)
+		program->name = str_copy(request->arena, *prog.name ? prog.name : "main");
+	metrics_set(&program->metrics, METRIC_XLATED_BYTES, prog.info.xlated_prog_len ?: -1LL);
+	metrics_set(&program->metrics, METRIC_JITED_BYTES, prog.info.jited_prog_len ?: -1LL);
+	metrics_set(&program->metrics, METRIC_VERIFIED_INSNS, prog.info.verified_insns ?: -1LL);
+	for (enum level level = LEVEL_XLATED; level <= LEVEL_JITED; level++) {
+		const struct code_request code = { .level = level,
+						   .stable = true,
+						   .map_names = request->map_names };
+		struct listing listing;
+
+		if (!request->levels[level])
+			continue;
+		TRY(code_listing(&inner, &prog, &code, &listing), "program '%s'", program->name);
+		program->code[level] = capture_code(request->arena, &listing);
+	}
+	return into ? capture_surroundings(&inner, request, &prog, program->name, into) : NULL;
+}
+
+void capture_figures(struct snap_program *program, const struct verifier_figures *figures)
+{
+	if (figures->verified_insns >= 0)
+		metrics_set(&program->metrics, METRIC_VERIFIED_INSNS, figures->verified_insns);
+	metrics_set(&program->metrics, METRIC_STACK, figures->stack);
+	metrics_set(&program->metrics, METRIC_STATES, figures->states);
+	metrics_set(&program->metrics, METRIC_PEAK_STATES, figures->peak_states);
+}
+
+const char *capture_kernel_name(struct arena *arena)
+{
+	const char *build = build_id_of_running_kernel(arena);
+	struct utsname names = { 0 };
+
+	uname(&names);
+	return str_format(arena, "%s %s%s%s", names.release, names.machine, build ? ", build " : "",
+			  build ?: "");
+}

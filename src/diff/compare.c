@@ -1,0 +1,250 @@
+#include "diff/compare.h"
+
+#include "diff/reconcile.h"
+
+struct comparer {
+	struct arena *arena;
+	struct comparison *comparison;
+	struct snap_object *old, *new;
+	struct object_change change;
+	struct table touched; /* the routines that differ, or have no partner */
+	struct table renamed; /* by their new names */
+};
+
+static void add_function(struct comparer *comparer, const char *program,
+			 const struct routine *routine, const char *summary, struct edit edit)
+{
+	table_at(&comparer->touched, (uintptr_t)routine);
+	vec_push(comparer->arena, &comparer->change.functions,
+		 (struct function_change){ str_equal(program, routine->name) ? NULL : program,
+					   routine->name, summary, edit });
+}
+
+static void add_lone(struct comparer *comparer, const char *program, const struct routine *routine,
+		     bool is_new)
+{
+	size_t count = routine->lines.len;
+
+	add_function(comparer, program, routine,
+		     str_format(comparer->arena, "%s, with %zu instruction%s",
+				is_new ? "added" : "removed", count, plural(count)),
+		     (struct edit){ .added = is_new ? count : 0, .removed = is_new ? 0 : count });
+}
+
+static void compare_routine(struct comparer *comparer, const char *program,
+			    const struct routine *old, const struct routine *new)
+{
+	if (routines_are_equal(old, new))
+		return;
+
+	const char *renaming = renaming_between(comparer->arena, old, new);
+	if (renaming)
+		add_function(
+			comparer, program, new,
+			str_format(comparer->arena,
+				   "differs only by a renaming of registers or stack slots (%s)",
+				   renaming),
+			(struct edit){ 0 });
+	else
+		add_function(comparer, program, new, NULL, edit_between(comparer->arena, old, new));
+}
+
+static void compare_routines(struct comparer *comparer, const char *program,
+			     const struct routines *olds, const struct routines *news)
+{
+	struct table unpaired = TABLE(comparer->arena);
+
+	vec_each(old, olds)
+		table_at_name(&unpaired, (*old)->name)->pointer = *old;
+	vec_each(new, news) {
+		struct table_entry *old = table_at_name(&unpaired, (*new)->name);
+
+		if (old->pointer)
+			compare_routine(comparer, program, old->pointer, *new);
+		else
+			add_lone(comparer, program, *new, true);
+		old->pointer = NULL;
+	}
+	vec_each(old, olds)
+		if (table_at_name(&unpaired, (*old)->name)->pointer)
+			add_lone(comparer, program, *old, false);
+}
+
+static bool any_is_touched(const struct comparer *comparer, const struct routines *routines)
+{
+	vec_each(routine, routines)
+		if (table_find(&comparer->touched, (uintptr_t)*routine))
+			return true;
+	return false;
+}
+
+/* Either may be NULL. */
+static void compare_program(struct comparer *comparer, const struct snap_program *old,
+			    const struct snap_program *new)
+{
+	static const struct snap_program none;
+	const enum level level = comparer->comparison->level;
+	struct program_change change = { (new ?: old)->name,
+					 !old ? "added" :
+					 !new ? "removed" :
+						"changed",
+					 (old ?: &none)->metrics, (new ?: &none)->metrics };
+	const struct routines *olds = &(old ?: &none)->code[level],
+			      *news = &(new ?: &none)->code[level];
+
+	if (level != LEVEL_OBJ)
+		compare_routines(comparer, change.name, olds, news);
+	if (old && new && !any_is_touched(comparer, olds) && !any_is_touched(comparer, news)) {
+		if (!table_find_name(&comparer->renamed, change.name)) {
+			comparer->comparison->unchanged_programs++;
+			return;
+		}
+		change.status = "renamed";
+	}
+	vec_push(comparer->arena, &comparer->change.programs, change);
+}
+
+static void compare_programs(struct comparer *comparer)
+{
+	struct table unpaired = TABLE(comparer->arena);
+
+	vec_each(old, &comparer->old->programs)
+		table_at_name(&unpaired, old->name)->pointer = old;
+	vec_each(new, &comparer->new->programs) {
+		struct table_entry *old = table_at_name(&unpaired, new->name);
+
+		compare_program(comparer, old->pointer, new);
+		old->pointer = NULL;
+	}
+	vec_each(old, &comparer->old->programs)
+		if (table_at_name(&unpaired, old->name)->pointer)
+			compare_program(comparer, old, NULL);
+}
+
+/* A side that is a choice of programs says nothing about an object's others. */
+static void keep_chosen(struct snap_object *whole, const struct snap_object *chosen)
+{
+	size_t kept = 0;
+
+	vec_each(program, &whole->programs)
+		kept += object_find_program(chosen, program->name) != NULL;
+	if (!kept)
+		return;
+	kept = 0;
+	vec_each(program, &whole->programs)
+		if (object_find_program(chosen, program->name))
+			whole->programs.at[kept++] = *program;
+	whole->programs.len = kept;
+}
+
+static void note_rename(struct comparer *comparer, const char *old, const char *new)
+{
+	table_at_name(&comparer->renamed, new);
+	vec_push(comparer->arena, &comparer->change.facts,
+		 str_format(comparer->arena, "%s was renamed to %s", old, new));
+}
+
+/* Whoever names one program on each side wants those two compared, whatever they are called. */
+static void pair_only_programs(struct comparer *comparer)
+{
+	const enum level level = comparer->comparison->level;
+	struct snap_program *old = comparer->old->programs.at, *new = comparer->new->programs.at;
+
+	if (comparer->old->programs.len != 1 || comparer->new->programs.len != 1 ||
+	    str_equal(old->name, new->name) || !old->code[level].len || !new->code[level].len)
+		return;
+	note_rename(comparer, old->name, new->name);
+	old->name = new->name;
+	old->code[level].at[0]->name = new->code[level].at[0]->name;
+}
+
+static struct error *compare_objects(struct comparer *comparer)
+{
+	struct comparison *comparison = comparer->comparison;
+	struct snap_object *old = comparer->old, *new = comparer->new;
+
+	if ((old->origin == ORIGIN_FOREIGN_DUMP) != (new->origin == ORIGIN_FOREIGN_DUMP))
+		return error_hint(
+			error_new(
+				"bpftool's jited dump is spelt by another disassembler, and compares only with its like"),
+			"compare xlated dumps, or save the jited one with bpfinspect");
+	if (old->origin != new->origin && MIN(old->origin, new->origin) == ORIGIN_OBJECT)
+		keep_chosen(old->origin == ORIGIN_OBJECT ? old : new,
+			    old->origin == ORIGIN_OBJECT ? new : old);
+	reconcile_origins(comparer->arena, old, new, comparison->level, &comparison->notes);
+
+	const struct renames renames =
+		reconcile_names(comparer->arena, old, new, comparison->level);
+	vec_each(rename, &renames)
+		note_rename(comparer, rename->old, rename->new);
+	pair_only_programs(comparer);
+	compare_items(comparer->arena, old, new, &comparer->change.facts);
+	if (comparison->level == LEVEL_OBJ)
+		compare_routines(comparer, NULL, &old->routines, &new->routines);
+	if (comparison->level != LEVEL_OBJ || old->origin == new->origin)
+		compare_programs(comparer);
+	if (comparer->change.facts.len || comparer->change.functions.len ||
+	    comparer->change.programs.len)
+		vec_push(comparer->arena, &comparison->objects, comparer->change);
+	return NULL;
+}
+
+struct snap_object *counterpart(const struct snapshot *side, const struct snap_object *object,
+				const struct snapshot *other)
+{
+	if (side->objects.len == 1 && other->objects.len == 1)
+		return other->objects.at;
+	vec_each(candidate, &other->objects)
+		if (str_equal(candidate->name, object->name))
+			return candidate;
+	return NULL;
+}
+
+static void add_lone_object(struct arena *arena, struct comparison *comparison,
+			    const struct snap_object *object, bool is_new)
+{
+	struct object_change *change =
+		vec_push(arena, &comparison->objects, (struct object_change){ 0 });
+
+	*(is_new ? &change->new_name : &change->old_name) = object->name;
+	vec_push(arena, &change->facts,
+		 str_format(arena, "%s was %s", object->name, is_new ? "added" : "removed"));
+	vec_each(program, &object->programs) {
+		struct program_change *lone =
+			vec_push(arena, &change->programs,
+				 (struct program_change){ .name = program->name,
+							  .status = is_new ? "added" : "removed" });
+
+		*(is_new ? &lone->new : &lone->old) = program->metrics;
+	}
+}
+
+struct error *compare_snapshots(struct arena *arena, struct snapshot *old, struct snapshot *new,
+				struct comparison *comparison)
+{
+	if (comparison->level != LEVEL_OBJ && old->kernel && new->kernel &&
+	    !str_equal(old->kernel, new->kernel))
+		vec_push(arena, &comparison->notes,
+			 str_format(arena, "the sides come from different kernels: %s and %s",
+				    old->kernel, new->kernel));
+	vec_each(object, &old->objects)
+		if (!counterpart(old, object, new))
+			add_lone_object(arena, comparison, object, false);
+	vec_each(object, &new->objects) {
+		struct comparer comparer = { arena,
+					     comparison,
+					     counterpart(new, object, old),
+					     object,
+					     .touched = TABLE(arena),
+					     .renamed = TABLE(arena) };
+
+		if (!comparer.old) {
+			add_lone_object(arena, comparison, object, true);
+			continue;
+		}
+		comparer.change = (struct object_change){ .old_name = comparer.old->name,
+							  .new_name = object->name };
+		TRY(compare_objects(&comparer));
+	}
+	return NULL;
+}

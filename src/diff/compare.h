@@ -1,0 +1,47 @@
+/* What differs between two sides. */
+#pragma once
+
+#include "diff/edit.h"
+
+struct function_change {
+	const char *program; /* at the lower levels, whose copy this is; else NULL */
+	const char *name;
+	const char *summary; /* all that there is to say, if the edit is empty */
+	struct edit edit;
+};
+
+struct program_change {
+	const char *name;
+	const char *status; /* "changed", "renamed", "added" or "removed" */
+	struct metrics old, new;
+};
+
+struct object_change {
+	const char *old_name, *new_name; /* NULL on the side that lacks it */
+	struct strings facts; /* a sentence for each change to what the code stands on */
+	VEC(struct function_change) functions;
+	VEC(struct program_change) programs;
+};
+
+struct comparison {
+	enum level level;
+	const char *old_side, *new_side;
+	VEC(struct object_change) objects; /* those that differ */
+	size_t unchanged_programs;
+	struct strings notes; /* on what could not be compared */
+};
+
+/* Both have the level. They are spent afterwards. */
+MUST_CHECK struct error *compare_snapshots(struct arena *arena, struct snapshot *old,
+					   struct snapshot *new, struct comparison *comparison);
+
+/* The object on the other side: by name, or whatever its name if each side has only one. */
+struct snap_object *counterpart(const struct snapshot *side, const struct snap_object *object,
+				const struct snapshot *other);
+
+/* Adds the sentences for what the code stands on. */
+void compare_items(struct arena *arena, const struct snap_object *old,
+		   const struct snap_object *new, struct strings *facts);
+/* Likewise for one key and value. With `breaking`, only for what makes stored bytes misread. */
+void compare_layouts(struct arena *arena, const struct item *old, const struct item *new,
+		     bool breaking, struct strings *facts);

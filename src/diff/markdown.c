@@ -1,0 +1,95 @@
+/* A comparison as the comment of a pull request. */
+#include "diff/render.h"
+#include "out/markup.h"
+
+/* GitHub takes no comment over 65,536 characters. */
+enum { DETAILS_SIZE_MAX = 48000, TABLE_ROWS_MAX = 100 };
+
+static void emit_row(struct arena *arena, struct out *out, const char *object,
+		     const struct program_change *program, const bool *columns)
+{
+	out_textf(out, "| %s%s%s | %s |", markdown_escape(arena, object ?: ""), object ? ": " : "",
+		  markdown_escape(arena, program->name), program->status);
+	for (int metric = 0; metric < METRIC_COUNT; metric++)
+		if (columns[metric])
+			out_textf(out, " %s |", metric_change_text(arena, program, metric) ?: "");
+	out_text(out, "\n");
+}
+
+static void emit_table(struct arena *arena, struct out *out, const struct comparison *comparison,
+		       bool several)
+{
+	bool columns[METRIC_COUNT] = { 0 };
+	struct buf rule = BUF(arena);
+	size_t rows = 0;
+
+	vec_each(object, &comparison->objects) {
+		rows += object->programs.len;
+		vec_each(program, &object->programs)
+			for (int metric = 0; metric < METRIC_COUNT; metric++)
+				columns[metric] |=
+					program->old.known[metric] || program->new.known[metric];
+	}
+	if (!rows)
+		return;
+	out_text(out, "\n| Program | |");
+	for (int metric = 0; metric < METRIC_COUNT; metric++) {
+		out_str(out, NULL, " {} |", columns[metric] ? metric_names[metric] : NULL);
+		buf_str(&rule, columns[metric] ? "--:|" : "");
+	}
+	out_textf(out, "\n|---|---|%s\n", buf_text(&rule));
+	rows = 0;
+	vec_each(object, &comparison->objects)
+		vec_each(program, &object->programs)
+			if (rows++ < TABLE_ROWS_MAX)
+				emit_row(arena, out,
+					 several ? object->new_name ?: object->old_name : NULL,
+					 program, columns);
+	if (rows > TABLE_ROWS_MAX)
+		out_textf(out, "\n%zu more programs are left out.\n", rows - TABLE_ROWS_MAX);
+}
+
+/* Returns whether all of it fitted. */
+static bool emit_details(struct arena *arena, struct out *out, const struct object_change *object,
+			 const struct render_options *options, size_t *room)
+{
+	struct buf text = BUF(arena);
+
+	object_change_emit(arena, out_to_buf(&text, OUT_TEXT), object, options);
+	bool fits = text.len <= *room;
+	if (!fits) {
+		const char *last_line = memrchr(text.at, '\n', *room);
+
+		text.len = last_line ? (size_t)(last_line + 1 - text.at) : 0;
+	}
+	*room -= text.len;
+
+	const char *fence = markdown_fence(arena, buf_text(&text));
+	if (options->several)
+		out_textf(out, "\n#### %s\n",
+			  markdown_escape(arena, object->new_name ?: object->old_name));
+	out_textf(out, "\n%sdiff\n", fence);
+	out_raw(out, text.at, text.len);
+	out_textf(out, "%s\n", fence);
+	return fits;
+}
+
+void comparison_emit_markdown(struct arena *arena, struct out *out,
+			      const struct comparison *comparison,
+			      const struct render_options *options)
+{
+	size_t room = DETAILS_SIZE_MAX;
+
+	out_textf(out, "### BPF diff at the %s level: %s\n", level_name(comparison->level),
+		  comparison->objects.len ? comparison_summary(arena, comparison) :
+					    "no difference");
+	vec_each(note, &comparison->notes)
+		out_textf(out, "\n> Note: %s.\n", markdown_escape(arena, *note));
+	emit_table(arena, out, comparison, options->several);
+	vec_each(object, &comparison->objects) {
+		if (!emit_details(arena, out, object, options, &room)) {
+			out_text(out, "\nThe rest is left out; the text form has all of it.\n");
+			return;
+		}
+	}
+}

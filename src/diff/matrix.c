@@ -1,0 +1,154 @@
+#include "diff/matrix.h"
+
+#include "btf/types.h"
+#include "object/needs.h"
+#include "object/sections.h"
+#include "probe/site.h"
+
+struct survey {
+	struct ctx *ctx;
+	struct gate *gate;
+	const struct matrix_kernel *kernel;
+	struct core_matcher matcher;
+	struct ruling *ruling;
+	struct table reported; /* for the program in hand */
+};
+
+static void report(struct survey *survey, struct problem problem, bool is_fatal)
+{
+	struct arena *arena = survey->gate->arena;
+
+	if (table_at_name(&survey->reported, problem.reason)->number++)
+		return;
+	problem.reason = str_format(arena, "on %s, %s", survey->kernel->path, problem.reason);
+	if (is_fatal)
+		ruling_add_problem(survey->gate, survey->ruling, &problem);
+	else
+		vec_push(arena, &survey->ruling->notes, problem_text(arena, &problem));
+}
+
+static void survey_probe(struct survey *survey, const char *section)
+{
+	struct ctx target = *survey->ctx;
+	struct probe probe;
+	struct spec spec;
+
+	target.options.target_btfs =
+		(struct strings){ .at = (const char **)&survey->kernel->path, .len = 1 };
+	AUTO(error_free)
+	struct error *error =
+		spec_parse(target.arena, section + section_is_optional(section), &spec);
+	if (!error && !spec.exec)
+		error = probe_resolve(&target, &spec, &probe);
+	if (error)
+		report(survey,
+		       (struct problem){ .reason = str_copy(target.arena, error->message),
+					 .hint = error->hint },
+		       true);
+}
+
+/* BTF leaves out some functions and tracepoints, and all of the modules', so these are only notes.
+ */
+static void survey_untyped_target(struct survey *survey, const char *section)
+{
+	struct arena *arena = survey->ctx->arena;
+	const char *target = NULL;
+	const struct section_rule *rule =
+		section_rule_of(section_as_tracepoint(arena, section) ?: section, &target);
+	bool is_kprobe =
+		rule && (str_equal(rule->name, "kprobe") || str_equal(rule->name, "kretprobe"));
+
+	if (!target || (!is_kprobe && !strstr(rule->type, "tracepoint")) ||
+	    str_after(target, "syscalls/"))
+		return;
+
+	const char *name = is_kprobe ? str_copy_n(arena, target, strcspn(target, "+.")) :
+				       str_format(arena, "btf_trace_%s", str_basename(target));
+	if (!btf_find(survey->kernel->types.btf, is_kprobe ? BTF_KIND_FUNC : BTF_KIND_TYPEDEF,
+		      name))
+		report(survey,
+		       (struct problem){ .reason = str_format(
+						 arena, "the BTF has no '%s' for %s to attach to",
+						 target, rule->name) },
+		       false);
+}
+
+static bool is_test(const struct insn *insn)
+{
+	const struct code_link *link = insn->ref ? insn->ref->origin : NULL;
+	uint32_t kind = link && link->core ? link->core->kind : BPF_CORE_FIELD_BYTE_OFFSET;
+
+	return kind == BPF_CORE_FIELD_EXISTS || kind == BPF_CORE_TYPE_EXISTS ||
+	       kind == BPF_CORE_ENUMVAL_EXISTS || kind == BPF_CORE_TYPE_MATCHES;
+}
+
+/* A program that tests what the kernel has, or asks its version, may never reach what it lacks. */
+static bool adapts_itself(const struct listing *code)
+{
+	vec_each(function, &code->functions)
+		vec_each(insn, &function->insns)
+			if (is_test(insn) ||
+			    (insn->ref && str_equal(insn->ref->name, "LINUX_KERNEL_VERSION")))
+				return true;
+	return false;
+}
+
+static void survey_insn(struct survey *survey, const struct insn *insn,
+			const struct source_line *line, bool adapts)
+{
+	struct arena *arena = survey->ctx->arena;
+	struct problem problem = { .line = line };
+
+	if (!is_test(insn) && lacks_core_access(arena, &survey->matcher, insn, &problem))
+		report(survey, problem, !adapts);
+	if (!insn->ref || insn->ref->kind != REF_KFUNC ||
+	    table_at_name(&survey->reported, insn->ref->name)->number++)
+		return;
+
+	const char *flavour = strstr(insn->ref->name, "___");
+	const char *name = flavour ? str_copy_n(arena, insn->ref->name, flavour - insn->ref->name) :
+				     insn->ref->name;
+	problem.reason = str_format(arena, "there is no kfunc '%s'", name);
+	if (!btf_find(survey->kernel->types.btf, BTF_KIND_FUNC, name))
+		report(survey, problem, insn_symbol(insn)->bind != STB_WEAK);
+}
+
+static void survey_program(struct survey *survey, const struct listing *code, const char *section)
+{
+	struct problem problem = { 0 };
+	bool adapts = adapts_itself(code);
+
+	if (section_is_probe(section))
+		survey_probe(survey, section);
+	else if (lacks_attach_target(survey->ctx->arena, survey->kernel->types.btf, section,
+				     &problem))
+		report(survey, problem, true);
+	else
+		survey_untyped_target(survey, section);
+	vec_each(function, &code->functions) {
+		const struct source_line *line = NULL;
+
+		vec_each(insn, &function->insns) {
+			line = insn->line && insn->line->number ? insn->line : line;
+			survey_insn(survey, insn, line, adapts);
+		}
+	}
+}
+
+void matrix_judge(struct ctx *ctx, struct gate *gate, const char *file, struct object *object,
+		  const struct matrix_kernel *kernel)
+{
+	struct survey survey = { ctx, gate, kernel,
+				 .matcher = CORE_MATCHER(ctx->arena, object->btf, &kernel->types) };
+	struct listing listing;
+
+	object_listing(object, &listing);
+	struct call_graph graph = call_graph_of(&listing);
+	vec_each(program, &object->programs) {
+		const struct listing code = call_graph_listing(&graph, program->symbol);
+
+		survey.ruling = gate_ruling(gate, file, program->name, false);
+		survey.reported = TABLE(ctx->arena);
+		survey_program(&survey, &code, program->symbol->section->name);
+	}
+}

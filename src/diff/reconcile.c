@@ -1,0 +1,256 @@
+#include "diff/reconcile.h"
+
+#include <ctype.h>
+
+struct routines object_routines(struct arena *arena, const struct snap_object *object,
+				enum level level)
+{
+	struct routines all = { 0 };
+
+	if (level == LEVEL_OBJ)
+		return object->routines;
+	vec_each(program, &object->programs)
+		vec_each(routine, &program->code[level])
+			vec_push(arena, &all, *routine);
+	return all;
+}
+
+static bool is_in_name(char c)
+{
+	return isalnum((unsigned char)c) || c == '_' || c == '#';
+}
+
+/* The text with each word that `names` has replaced. A remark is a value, and stays. */
+static const char *replace_words(const struct table *names, const char *text, struct buf *scratch)
+{
+	const char *remark = line_remark(text), *copied = text;
+	struct buf result = BUF(names->arena);
+
+	for (const char *at = text, *end; at < remark; at = MAX(end, at + 1)) {
+		for (end = at; end < remark && is_in_name(*end);)
+			end++;
+		buf_add(buf_clear(scratch), at, end - at);
+
+		const struct table_entry *entry =
+			end > at ? table_find_name(names, buf_text(scratch)) : NULL;
+		if (entry && entry->pointer) {
+			buf_add(&result, copied, at - copied);
+			buf_str(&result, entry->pointer);
+			copied = end;
+		}
+	}
+	if (copied == text)
+		return text;
+	buf_str(&result, copied);
+	return buf_text(&result);
+}
+
+static void rename_everywhere(struct snap_object *object, enum level level,
+			      const struct table *names)
+{
+	const struct routines routines = object_routines(names->arena, object, level);
+	struct buf scratch = BUF(names->arena);
+
+	if (!names->len)
+		return;
+	vec_each(routine, &routines) {
+		(*routine)->name = replace_words(names, (*routine)->name, &scratch);
+		vec_each(line, &(*routine)->lines)
+			line->text = replace_words(names, line->text, &scratch);
+		routine_link(names->arena, *routine);
+	}
+	vec_each(program, &object->programs)
+		program->name = replace_words(names, program->name, &scratch);
+	vec_each(item, &object->items) {
+		if (!str_equal(item->kind, "constant"))
+			item->name = replace_words(names, item->name, &scratch);
+		vec_each(property, &item->properties)
+			if (str_equal(property->key, "pointers"))
+				property->value = replace_words(names, property->value, &scratch);
+	}
+}
+
+/* The names that only `routines` has, each standing for a blank. */
+static struct table lone_names(struct arena *arena, const struct routines *routines,
+			       const struct routines *others)
+{
+	struct table theirs = TABLE(arena), lone = TABLE(arena);
+
+	vec_each(routine, others)
+		table_at_name(&theirs, (*routine)->name);
+	vec_each(routine, routines)
+		if (!table_find_name(&theirs, (*routine)->name))
+			table_at_name(&lone, (*routine)->name)->pointer = "?";
+	return lone;
+}
+
+/* Blind to those names, since a function may be renamed together with what it calls. */
+static uint64_t fingerprint(const struct table *lone, const struct routine *routine)
+{
+	struct buf scratch = BUF(lone->arena);
+	uint64_t hash = 0;
+
+	vec_each(line, &routine->lines)
+		hash = hash_number(hash_str(hash, replace_words(lone, line->key, &scratch)),
+				   line->target);
+	return hash;
+}
+
+struct renames reconcile_names(struct arena *arena, struct snap_object *old,
+			       struct snap_object *new, enum level level)
+{
+	const struct routines olds = object_routines(arena, old, level),
+			      news = object_routines(arena, new, level);
+	const struct table gone = lone_names(arena, &olds, &news),
+			   fresh = lone_names(arena, &news, &olds);
+	struct table candidates = TABLE(arena), names = TABLE(arena), taken = TABLE(arena);
+	struct renames renames = { 0 };
+
+	if (!gone.len || !fresh.len)
+		return renames;
+	/* Functions with the same code are paired in their order. */
+	for (size_t i = news.len; i--;) {
+		if (!table_find_name(&fresh, news.at[i]->name))
+			continue;
+		struct table_entry *same = table_at(&candidates, fingerprint(&fresh, news.at[i]));
+
+		same->pointer = same->pointer ?: NEW(arena, struct strings);
+		vec_push(arena, (struct strings *)same->pointer, news.at[i]->name);
+	}
+	vec_each(routine, &olds) {
+		const char *name = (*routine)->name;
+		struct strings *same =
+			table_find_name(&gone, name) ?
+				table_at(&candidates, fingerprint(&gone, *routine))->pointer :
+				NULL;
+
+		while (same && same->len && !table_find_name(&names, name))
+			if (!table_at_name(&taken, same->at[--same->len])->number++)
+				table_at_name(&names, name)->pointer =
+					(void *)vec_push(
+						arena, &renames,
+						(struct rename){ name, same->at[same->len] })
+						->new;
+	}
+	rename_everywhere(old, level, &names);
+	return renames;
+}
+
+/* What a 64-bit load is given, in either spelling, becomes "<pointer>". */
+static const char *blur_bpf(struct arena *arena, const char *text)
+{
+	const char *equals = strstr(text, " = "), *operand = equals ? equals + strlen(" = ") : "";
+
+	if (str_after(operand, "map[") || *operand == '<' || (*operand == '&' && operand[1] != '('))
+		return str_format(arena, "%.*s = <pointer>", (int)(equals - text), text);
+	/* An older bpftool shows the move that adds a CPU's offset as a plain one. */
+	if (str_after(operand, "&(void __percpu *)("))
+		return str_format(arena, "%.*s = %.*s", (int)(equals - text), text,
+				  (int)strcspn(strrchr(text, '(') + 1, ")"),
+				  strrchr(text, '(') + 1);
+	if (*text == 'w' && str_equal(operand, "0") && !memchr(text, '(', equals - text))
+		return str_format(arena, "r%s", text + 1);
+	return text;
+}
+
+/* Likewise, an immediate or a displacement that is no number. */
+static const char *blur_native(struct arena *arena, const char *text)
+{
+	const char *end = line_remark(text), *mark = strstr(text, "%gs:") ?: strchr(text, '$');
+	const char *name = mark && mark < end ? mark + (*mark == '$' ? 1 : strlen("%gs:")) : "0";
+
+	if (isdigit((unsigned char)name[*name == '-']))
+		return text;
+
+	const char *rest = name + strcspn(name, ",(");
+	return str_format(arena, "%.*s<pointer>%.*s", (int)(name - text), text,
+			  (int)MAX(end - rest, 0), rest);
+}
+
+static void blur(struct arena *arena, const struct snap_object *object, enum level level)
+{
+	const struct routines routines = object_routines(arena, object, level);
+
+	vec_each(routine, &routines) {
+		vec_each(line, &(*routine)->lines)
+			line->text =
+				(level == LEVEL_JITED ? blur_native : blur_bpf)(arena, line->text);
+		routine_link(arena, *routine);
+	}
+}
+
+/* The maps that the programs use and whose names start so, in the order of their first use. */
+static struct strings maps_by_first_use(struct arena *arena, const struct snap_program *program,
+					enum level level, const char *start)
+{
+	struct strings names = { 0 };
+
+	vec_each(routine, &program->code[level]) {
+		vec_each(line, &(*routine)->lines) {
+			const char *name = strstr(line->key, "map[");
+
+			name = name ? str_copy_n(arena, name + strlen("map["),
+						 strcspn(name + strlen("map["), "]")) :
+				      NULL;
+			if (name && str_after(name, start) && !strings_contain(&names, name))
+				vec_push(arena, &names, name);
+		}
+	}
+	return names;
+}
+
+/* The kernel's "flows_by_source#1" is taken to be the first such map that the object's program
+ * uses. */
+static void complete_map_names(struct arena *arena, struct snap_object *loaded,
+			       const struct snap_object *object, enum level level,
+			       struct strings *notes)
+{
+	const struct snap_program *program =
+		loaded->programs.len ? object_find_program(object, loaded->programs.at->name) :
+				       NULL;
+	struct table names = TABLE(arena);
+
+	vec_each(item, &loaded->items) {
+		const char *hash =
+			str_equal(item->kind, "map") && program ? strrchr(item->name, '#') : NULL;
+		uint64_t rank = 0;
+
+		if (!hash || !str_to_u64(hash + 1, &rank))
+			continue;
+		const struct strings full = maps_by_first_use(
+			arena, program, level, str_copy_n(arena, item->name, hash - item->name));
+
+		if (rank - 1 >= full.len)
+			continue;
+		table_at_name(&names, item->name)->pointer = (void *)full.at[rank - 1];
+		vec_push(
+			arena, notes,
+			str_format(
+				arena,
+				"the kernel keeps too little of a map's name to tell; %s is taken to be %s",
+				item->name, full.at[rank - 1]));
+	}
+	rename_everywhere(loaded, level, &names);
+}
+
+void reconcile_origins(struct arena *arena, struct snap_object *old, struct snap_object *new,
+		       enum level level, struct strings *notes)
+{
+	enum origin poorer = MAX(old->origin, new->origin), richer = MIN(old->origin, new->origin);
+
+	if (poorer == ORIGIN_KERNEL && richer == ORIGIN_OBJECT)
+		complete_map_names(arena, old->origin == poorer ? old : new,
+				   old->origin == poorer ? new : old, level, notes);
+	if (poorer >= ORIGIN_PLAIN_DUMP && richer < ORIGIN_PLAIN_DUMP) {
+		blur(arena, old, level);
+		blur(arena, new, level);
+	}
+	if (poorer == ORIGIN_STABLE_DUMP)
+		vec_push(
+			arena, notes,
+			"a saved dump cannot show map definitions, layouts, sections or the licence; a snapshot can");
+	if (poorer >= ORIGIN_PLAIN_DUMP)
+		vec_push(
+			arena, notes,
+			"a dump saved without --stable cannot show which map, global or address is meant, nor constants, strings or layouts; a snapshot can");
+}

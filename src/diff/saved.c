@@ -1,0 +1,191 @@
+/* Finding the programs and functions in what `prog dump -j` or `obj dump -j` printed. */
+#include "diff/saved.h"
+
+#include <ctype.h>
+
+#include "diff/files.h"
+
+void saved_add_line(struct saved_code *code, const struct json_t *insn, const char *text,
+		    uint64_t place)
+{
+	struct saved_function *function = vec_last(&code->functions);
+	const char *source = json_text(insn, "src");
+
+	vec_push(code->arena, &function->places, place);
+	vec_push(code->arena, &function->routine->lines,
+		 (struct code_line){ .text = text,
+				     .label = json_text(insn, "label"),
+				     .source = source && *source ? source : NULL });
+}
+
+static int by_place(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+int32_t saved_line_at(const struct saved_function *function, uint64_t place)
+{
+	const uint64_t *found = function->places.len ?
+					bsearch(&place, function->places.at, function->places.len,
+						sizeof(place), by_place) :
+					NULL;
+
+	return found ? (int32_t)(found - function->places.at) : NO_TARGET;
+}
+
+const char *saved_label(struct arena *arena, const struct saved_function *function, int32_t index)
+{
+	struct code_line *line = &function->routine->lines.at[index];
+
+	return line->label = line->label ?: str_format(arena, "L%d", index);
+}
+
+const char *saved_address(struct saved_code *code, uint64_t value)
+{
+	if (value >> 56 != 0xff || value >= (uint64_t) - (16 << 20))
+		return NULL;
+
+	struct table_entry *rank = table_at(&code->addresses, value);
+	rank->number = rank->number ?: code->addresses.len;
+	return str_format(code->arena, "<address#%u>", (unsigned int)rank->number);
+}
+
+const char *without_tag(const char *symbol)
+{
+	const char *tag = str_after(symbol, "bpf_prog_");
+
+	if (!tag || strspn(tag, "0123456789abcdef") != 16)
+		return symbol;
+	return tag[16] == '_' ? tag + 17 : "main";
+}
+
+/* The word before the parameters. */
+static const char *name_in_prototype(struct arena *arena, const char *prototype)
+{
+	const char *end = strchrnul(prototype, '('), *start = end;
+
+	while (start > prototype && (isalnum((unsigned char)start[-1]) || start[-1] == '_'))
+		start--;
+	return str_copy_n(arena, start, end - start);
+}
+
+/* `record` is a function's, or that of its first instruction. */
+static void start_function(struct saved_code *code, const struct json_t *record)
+{
+	struct routine *routine = NEW(code->arena, struct routine);
+	const char *prototype = json_text(record, "proto"),
+		   *name = json_text(record, "function") ?: json_text(record, "name");
+
+	if (prototype)
+		name = name_in_prototype(code->arena, prototype);
+	routine->name = name && !str_after(name, "0x") ? without_tag(name) : "main";
+	vec_push(code->arena, &code->functions, (struct saved_function){ .routine = routine });
+}
+
+static struct error *read_xlated(struct saved_code *code, const struct json_t *insns)
+{
+	for (size_t i = 0; i < json_count(insns); i++) {
+		const struct json_t *insn = json_item(insns, i);
+
+		if (!i || json_member(insn, "proto") || json_member(insn, "function"))
+			start_function(code, insn);
+		TRY(saved_add_bpf(code, insn), "instruction %zu", i);
+	}
+	return NULL;
+}
+
+static struct error *read_functions(struct saved_code *code, const struct json_t *functions,
+				    enum level level)
+{
+	for (size_t i = 0; i < json_count(functions); i++) {
+		const struct json_t *insns = json_member(json_item(functions, i), "insns");
+
+		if (!json_is_list(insns))
+			return error_new("function %zu has no list of \"insns\"", i);
+		start_function(code, json_item(functions, i));
+		for (size_t j = 0; j < json_count(insns); j++)
+			TRY((level == LEVEL_JITED ? saved_add_native :
+						    saved_add_bpf)(code, json_item(insns, j)),
+			    "function %zu, instruction %zu", i, j);
+	}
+	return NULL;
+}
+
+static bool level_of(const struct json_t *list, enum level *level)
+{
+	const struct json_t *first = json_item(list, 0),
+			    *inner = json_item(json_member(first, "insns"), 0);
+
+	*level = json_member(first, "disasm")	 ? LEVEL_XLATED :
+		 json_member(inner, "operation") ? LEVEL_JITED :
+						   LEVEL_OBJ;
+	return *level != LEVEL_OBJ ||
+	       (json_member(first, "section") && json_member(inner, "disasm"));
+}
+
+static struct error *read_code(struct snapshot *snapshot, const struct json_t *list,
+			       struct snap_object *object, enum level *level,
+			       struct routines *routines)
+{
+	struct arena *arena = snapshot->arena;
+	struct saved_code code = { .arena = arena,
+				   .maps = TABLE(arena),
+				   .addresses = TABLE(arena) };
+	struct table names = TABLE(arena);
+
+	if (!level_of(list, level))
+		return error_hint(
+			error_new("it is JSON, but neither a snapshot nor a dump of code"),
+			"make one with 'snapshot', or with 'prog dump xlated PROG -j'");
+	code.is_foreign = *level == LEVEL_JITED;
+	TRY(*level == LEVEL_XLATED ? read_xlated(&code, list) :
+				     read_functions(&code, list, *level));
+	vec_each(function, &code.functions)
+		function->routine->name = unique_name(&names, function->routine->name);
+	if (code.is_plain)
+		(*level == LEVEL_JITED ? saved_settle_native : saved_settle_bpf)(&code);
+	vec_each(function, &code.functions)
+		routine_link(arena, *vec_push(arena, routines, function->routine));
+	if (code.is_plain && *level != LEVEL_OBJ)
+		object->origin = code.is_foreign ? ORIGIN_FOREIGN_DUMP : ORIGIN_PLAIN_DUMP;
+	snapshot->has_level[*level] = true;
+	return NULL;
+}
+
+static struct error *read_program(struct snapshot *snapshot, const struct json_t *list,
+				  const char *name, struct table *names, struct snap_object *object)
+{
+	struct routines routines = { 0 };
+	enum level level = LEVEL_OBJ;
+
+	TRY(read_code(snapshot, list, object, &level, &routines));
+	if (level == LEVEL_OBJ) {
+		object->routines = routines;
+		return NULL;
+	}
+	/* Without BTF a dump names only the program, and with it only the function is named in
+	 * full. */
+	if (name && str_equal(routines.at[0]->name, "main"))
+		routines.at[0]->name = name;
+	vec_push(snapshot->arena, &object->programs,
+		 (struct snap_program){ .name = unique_name(names, routines.at[0]->name) })
+		->code[level] = routines;
+	return NULL;
+}
+
+struct error *saved_dump_decode(const struct json_t *root, const char *name,
+				struct snapshot *snapshot)
+{
+	struct snap_object *object =
+		vec_push(snapshot->arena, &snapshot->objects,
+			 (struct snap_object){ .name = name, .origin = ORIGIN_STABLE_DUMP });
+	struct table names = TABLE(snapshot->arena);
+
+	if (!json_member(json_item(root, 0), "type"))
+		return read_program(snapshot, root, NULL, &names, object);
+	for (size_t i = 0; i < json_count(root); i++)
+		TRY(read_program(snapshot, json_member(json_item(root, i), "insns"),
+				 json_text(json_item(root, i), "name"), &names, object),
+		    "program %zu", i);
+	return NULL;
+}

@@ -1,0 +1,113 @@
+#include "diff/snapshot.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+
+const char *const metric_names[METRIC_COUNT] = {
+	"insns", "xlated_bytes", "jited_bytes", "stack", "verified_insns", "states", "peak_states",
+};
+
+const char *const origin_names[ORIGIN_COUNT] = {
+	"object", "kernel", "stable dump", "plain dump", "foreign dump",
+};
+
+void metrics_set(struct metrics *metrics, enum metric metric, int64_t value)
+{
+	metrics->known[metric] = value >= 0;
+	metrics->value[metric] = MAX(value, 0);
+}
+
+const char *line_remark(const char *text)
+{
+	return strstr(text, "  /* ") ?: text + strlen(text);
+}
+
+/* A label is the last word of its jump. */
+static const char *label_in(const char *text, const char *end)
+{
+	const char *start = end;
+
+	while (start > text && isdigit((unsigned char)start[-1]))
+		start--;
+	return start < end && start - text >= 2 && start[-1] == 'L' && start[-2] == ' ' ?
+		       start - 1 :
+		       NULL;
+}
+
+void routine_link(struct arena *arena, struct routine *routine)
+{
+	AUTO(arena_free) struct arena *scratch = arena_new();
+	struct table labels = TABLE(scratch);
+
+	vec_each(line, &routine->lines)
+		if (line->label)
+			table_at_name(&labels, line->label)->number = line - routine->lines.at;
+	vec_each(line, &routine->lines) {
+		const char *end = line_remark(line->text), *label = label_in(line->text, end);
+		const struct table_entry *target =
+			label ? table_find_name(&labels, str_copy_n(scratch, label, end - label)) :
+				NULL;
+
+		line->target = target ? (int32_t)target->number : NO_TARGET;
+		line->key = target ? str_format(arena, "%.*s%s", (int)(label - line->text),
+						line->text, end) :
+				     line->text;
+	}
+}
+
+struct item *object_add_item(struct arena *arena, struct snap_object *object, const char *kind,
+			     const char *name)
+{
+	return vec_push(
+		arena, &object->items,
+		(struct item){ .kind = kind, .name = text_as_utf8(arena, str_copy(arena, name)) });
+}
+
+void item_set(struct arena *arena, struct item *item, const char *key, const char *format, ...)
+{
+	struct buf value = BUF(arena);
+	va_list args;
+
+	va_start(args, format);
+	buf_vformat(&value, format, args);
+	va_end(args);
+	vec_push(arena, &item->properties,
+		 (struct property){ key, text_as_utf8(arena, buf_text(&value)) });
+}
+
+const char *item_get(const struct item *item, const char *key)
+{
+	vec_each(property, &item->properties)
+		if (str_equal(property->key, key))
+			return property->value;
+	return NULL;
+}
+
+struct snap_program *object_find_program(const struct snap_object *object, const char *name)
+{
+	vec_each(program, &object->programs)
+		if (str_equal(program->name, name))
+			return program;
+	return NULL;
+}
+
+const char *unique_name(struct table *taken, const char *name)
+{
+	name = text_as_utf8(taken->arena, str_copy(taken->arena, name));
+
+	unsigned int count = ++table_at_name(taken, name)->number;
+	return count == 1 ? name : str_format(taken->arena, "%s#%u", name, count);
+}
+
+void metrics_emit(struct out *out, const char *key, const struct metrics *metrics)
+{
+	out_record(out, key);
+	for (int metric = 0; metric < METRIC_COUNT; metric++) {
+		if (!metrics->known[metric])
+			continue;
+		out_str(out, NULL, "  {}", metric_names[metric]);
+		out_int(out, metric_names[metric], " {}", metrics->value[metric]);
+	}
+	out_end(out);
+}

@@ -1,0 +1,115 @@
+/*
+ * One side of a comparison: all that there is to compare about some objects or programs, as stable
+ * text. Every kind of side becomes one of these, and a snapshot file is one of these saved.
+ */
+#pragma once
+
+#include "base/table.h"
+#include "btf/shape.h"
+#include "listing/listing.h"
+#include "out/out.h"
+
+enum { LEVEL_COUNT = LEVEL_JITED + 1 };
+
+enum metric {
+	METRIC_INSNS,
+	METRIC_XLATED_BYTES,
+	METRIC_JITED_BYTES,
+	METRIC_STACK,
+	METRIC_VERIFIED_INSNS,
+	METRIC_STATES,
+	METRIC_PEAK_STATES,
+	METRIC_COUNT
+};
+
+extern const char *const metric_names[METRIC_COUNT];
+
+/* A figure that is not known is absent, and never 0. */
+struct metrics {
+	bool known[METRIC_COUNT];
+	int64_t value[METRIC_COUNT];
+};
+
+/* A negative value is not known. */
+void metrics_set(struct metrics *metrics, enum metric metric, int64_t value);
+void metrics_emit(struct out *out, const char *key, const struct metrics *metrics);
+
+struct code_line {
+	const char *text; /* as in a stable dump */
+	const char *label; /* or NULL */
+	const char *source; /* or NULL */
+	/* Set by routine_link(). */
+	const char *key; /* the text without its jump's label */
+	int32_t target;
+};
+
+struct routine {
+	const char *name;
+	VEC(struct code_line) lines;
+};
+
+struct routines {
+	VEC_FIELDS(struct routine *);
+};
+
+struct snap_program {
+	const char *name;
+	struct metrics metrics;
+	/* Its own function first. Empty at a level that the side lacks, or if it did not load. */
+	struct routines code[LEVEL_COUNT];
+};
+
+struct property {
+	const char *key, *value;
+};
+
+/* Something that the code stands on: a map, a global, a string, a program's section, the licence.
+ */
+struct item {
+	const char *kind, *name;
+	VEC(struct property) properties;
+	struct shape key, value; /* with size 0 where there is none */
+};
+
+/* How much a side's source could tell. */
+enum origin {
+	ORIGIN_OBJECT,
+	ORIGIN_KERNEL, /* some programs, and the maps that they use */
+	ORIGIN_STABLE_DUMP, /* only code */
+	ORIGIN_PLAIN_DUMP, /* only code, with ids and addresses in place of names */
+	ORIGIN_FOREIGN_DUMP, /* likewise, and spelt by another disassembler */
+	ORIGIN_COUNT
+};
+
+extern const char *const origin_names[ORIGIN_COUNT];
+
+struct snap_object {
+	const char *name;
+	enum origin origin;
+	VEC(struct snap_program) programs;
+	struct routines routines; /* all that are in the object, shared with its programs */
+	VEC(struct item) items;
+};
+
+struct snapshot {
+	struct arena *arena;
+	bool has_level[LEVEL_COUNT];
+	const char *kernel; /* that made the xlated and jited code, or NULL */
+	VEC(struct snap_object) objects;
+};
+
+/* Finds each jump's target by its label. */
+void routine_link(struct arena *arena, struct routine *routine);
+/* Where the instruction ends, and its remark starts if it has one. */
+const char *line_remark(const char *text);
+
+/* Both copy what they are given. */
+struct item *object_add_item(struct arena *arena, struct snap_object *object, const char *kind,
+			     const char *name);
+PRINTF(4, 5)
+void item_set(struct arena *arena, struct item *item, const char *key, const char *format, ...);
+const char *item_get(const struct item *item, const char *key);
+
+struct snap_program *object_find_program(const struct snap_object *object, const char *name);
+/* The name, with "#2" and so on if `taken` has it already. */
+const char *unique_name(struct table *taken, const char *name);
