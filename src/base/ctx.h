@@ -17,6 +17,7 @@ struct options {
 	bool use_loader;
 	const char *base_btf;
 	int color; /* an enum color_mode */
+	bool in_batch, in_shell;
 
 	/* Those of commands that open objects. */
 	struct strings sets;

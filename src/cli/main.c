@@ -12,5 +12,5 @@ int main(int argc, char **argv)
 	/* As write errors, these let a command clean up after itself. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	return (int)run_line(&kernel, &line);
+	return (int)run_line(&kernel, &(struct options){ 0 }, &line);
 }

@@ -54,11 +54,12 @@ static struct error *dispatch(struct ctx *ctx, const struct invocation *invocati
 	return lookup->command->run(ctx, invocation->args);
 }
 
-enum status run_line(struct kernel *kernel, const struct strings *line)
+enum status run_line(struct kernel *kernel, const struct options *inherited,
+		     const struct strings *line)
 {
 	AUTO(arena_free) struct arena *arena = arena_new();
 	struct ctx ctx = { .arena = arena, .kernel = kernel };
-	struct invocation invocation = { 0 };
+	struct invocation invocation = { .global.options = *inherited };
 	AUTO(error_free) struct error *error = parse_line(&ctx, line, &invocation);
 
 	ctx.options = invocation.global.options;
@@ -68,4 +69,38 @@ enum status run_line(struct kernel *kernel, const struct strings *line)
 		report(&ctx, error);
 	out_flush(ctx.log);
 	return error ? STATUS_TROUBLE : ctx.status;
+}
+
+static void free_arena(void *arena)
+{
+	arena_free(arena);
+}
+
+struct error *run_within(struct ctx *outer, const struct strings *line, struct buf *captured)
+{
+	struct ctx ctx = { .arena = arena_new(), .kernel = outer->kernel };
+	struct invocation invocation = { .global.options = outer->options };
+	struct error *error = parse_line(&ctx, line, &invocation);
+
+	ctx.options = invocation.global.options;
+	open_outputs(&ctx);
+	if (captured)
+		ctx.out = out_to_buf(captured, OUT_JSON);
+	error = error ?: dispatch(&ctx, &invocation) ?: out_finish(ctx.out);
+	outer->status = MAX(outer->status, ctx.status);
+	out_flush(ctx.out);
+	out_flush(ctx.log);
+	/* An error's details are in the arena. */
+	if (error)
+		arena_defer(outer->arena, free_arena, ctx.arena);
+	else
+		arena_free(ctx.arena);
+	return error;
+}
+
+void run_report(struct ctx *ctx, struct error *error)
+{
+	emit_error(ctx->log, error);
+	out_flush(ctx->log);
+	error_free(error);
 }

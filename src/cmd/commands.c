@@ -6,7 +6,7 @@
  */
 /* clang-format off */
 #define EACH_COMMAND(ROW) \
-	/* batch */ \
+	ROW(batch) \
 	/* prog */ \
 	ROW(prog_show) \
 	ROW(prog_dump_xlated) \
@@ -14,7 +14,12 @@
 	ROW(prog_pin) \
 	ROW(prog_load) \
 	ROW(prog_loadall) \
-	/* map, link, cgroup, perf, net, feature */ \
+	/* map */ \
+	/* link */ \
+	/* cgroup */ \
+	/* perf */ \
+	/* net */ \
+	/* feature */ \
 	/* btf */ \
 	ROW(btf_show) \
 	ROW(btf_dump) \
@@ -24,7 +29,8 @@
 	ROW(gen_skeleton) \
 	ROW(gen_subskeleton) \
 	ROW(gen_min_core_btf) \
-	/* struct_ops, iter */ \
+	/* struct_ops */ \
+	/* iter */ \
 	ROW(version) \
 	/* Beyond bpftool */ \
 	ROW(diff) \

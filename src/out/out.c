@@ -271,6 +271,15 @@ void out_text(struct out *out, const char *text)
 		out_raw(out, text, strlen(text));
 }
 
+void out_json(struct out *out, const char *key, const char *json, size_t length)
+{
+	if (!out_is_json(out) || !json_open(out, key))
+		return;
+	buf_add(out->pending, json, length);
+	json_close(out);
+	flush_if_full(out);
+}
+
 void out_textf(struct out *out, const char *format, ...)
 {
 	if (out_is_json(out))

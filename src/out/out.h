@@ -85,6 +85,9 @@ void out_null(struct out *out, const char *key, const char *template);
 void out_bytes(struct out *out, const char *key, const char *template, const void *data,
 	       size_t size);
 
+/* A value that is JSON already, and comes from another emitter. Left out of text. */
+void out_json(struct out *out, const char *key, const char *json, size_t length);
+
 /* Text alone. out_text() takes trusted text; out_textf() escapes all but newlines and tabs. */
 void out_text(struct out *out, const char *text);
 PRINTF(2, 3) void out_textf(struct out *out, const char *format, ...);

@@ -1,0 +1,107 @@
+/* batch */
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/run.h"
+#include "cli/split.h"
+#include "cmd/command.h"
+
+struct batch_args {
+	const char *path;
+};
+
+struct batch_line {
+	unsigned int number;
+	struct strings words;
+};
+
+struct batch_lines {
+	VEC_FIELDS(struct batch_line);
+};
+
+/* All are split before any runs, so that a stray quote changes nothing. */
+static struct error *read_lines(struct arena *arena, const char *path, struct batch_lines *lines)
+{
+	struct bytes content;
+
+	TRY(file_read(arena, path, &content));
+	content = text_from_file(arena, content);
+	if (memchr(content.at, '\0', content.len))
+		return error_new("%s: it has NUL bytes, and so is no text", path);
+	for (struct splitter splitter = { (const char *)content.at, 1, false }; *splitter.rest;) {
+		struct batch_line line = { .number = splitter.line };
+
+		TRY(split_line(arena, &splitter, &line.words), "%s, line %u", path, line.number);
+		if (line.words.len)
+			vec_push(arena, lines, line);
+	}
+	return NULL;
+}
+
+/* A command prints nothing, one JSON value, a value a line, or text such as a C header. */
+static void emit_output(struct out *out, struct buf *printed)
+{
+	const char *text = buf_text(printed), *first_end = strchrnul(text, '\n');
+	bool is_json = *text == '{' || *text == '[' || str_equal(text, "null\n");
+
+	if (!is_json) {
+		out_str(out, "output", NULL, *text ? text : NULL);
+	} else if (!*first_end || !first_end[1] || first_end[1] == ' ') {
+		out_json(out, "output", text, printed->len - 1);
+	} else {
+		out_list(out, "output");
+		for (const char *end; (end = strchr(text, '\n')); text = end + 1)
+			out_json(out, NULL, text, end - text);
+		out_end(out);
+	}
+}
+
+static struct error *run_one(struct ctx *ctx, const struct batch_line *line)
+{
+	AUTO(arena_free) struct arena *scratch = arena_new();
+	struct buf printed = BUF(scratch);
+
+	out_record(ctx->out, NULL);
+	out_list(ctx->out, "command");
+	vec_each(word, &line->words)
+		out_str(ctx->out, NULL, NULL, *word);
+	out_end(ctx->out);
+
+	struct error *error =
+		run_within(ctx, &line->words, out_is_json(ctx->out) ? &printed : NULL);
+	if (error) {
+		out_record(ctx->out, "output");
+		out_str(ctx->out, "error", NULL, error->message);
+		out_end(ctx->out);
+	} else {
+		emit_output(ctx->out, &printed);
+	}
+	out_end(ctx->out);
+	return error;
+}
+
+static struct error *run_batch(struct ctx *ctx, const void *arguments)
+{
+	const struct batch_args *args = arguments;
+	struct batch_lines lines = { 0 };
+
+	if (ctx->options.in_batch)
+		return error_new("a batch cannot run another");
+	ctx->options.in_batch = true;
+	TRY(read_lines(ctx->arena, args->path, &lines));
+	out_list(ctx->out, NULL);
+	vec_each(line, &lines)
+		TRY(run_one(ctx, line), "%s, line %u", args->path, line->number);
+	out_end(ctx->out);
+	out_textf(ctx->out, "processed %zu commands\n", lines.len);
+	return NULL;
+}
+
+const struct command cmd_batch = {
+	.name = "batch",
+	.summary = "Run the commands in a file, one a line",
+	.example = "batch file commands.txt",
+	.run = run_batch,
+	ARGS(struct batch_args),
+	PARAMS(REQUIRED_PARAM("file FILE", arg_path, offsetof(struct batch_args, path),
+			      "the commands; - is standard input")),
+};
