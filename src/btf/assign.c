@@ -148,8 +148,7 @@ static struct error *assign_string(uint8_t *to, size_t size, const char *value)
 	}
 	if (length >= size)
 		return error_new("%zu characters and a NUL do not fit in %zu bytes", length, size);
-	memset(to, 0, size);
-	memcpy(to, value, length);
+	memset(mempcpy(to, value, length), 0, size - length);
 	return NULL;
 }
 

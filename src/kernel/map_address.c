@@ -7,6 +7,7 @@
 #include <bpf/bpf.h>
 
 #include "base/str.h"
+#include "disasm/isa.h"
 #include "kernel/kernel.h"
 
 /* Newer than the oldest headers that we build with. */
@@ -16,12 +17,9 @@ static struct error *ask_verifier(int map_fd, uint8_t pseudo, uint64_t *address)
 {
 	/* A classifier may use every kind of map. It exits here without a result. */
 	const struct bpf_insn program[] = {
-		{ .code = BPF_LD | BPF_DW | BPF_IMM,
-		  .dst_reg = 1,
-		  .src_reg = pseudo,
-		  .imm = map_fd },
+		{ .code = ISA_LOAD_IMM64, .dst_reg = 1, .src_reg = pseudo, .imm = map_fd },
 		{ 0 },
-		{ .code = BPF_JMP | BPF_EXIT },
+		{ .code = ISA_EXIT },
 	};
 	char log[2048] = "";
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .log_level = 2, .log_buf = log,

@@ -60,8 +60,7 @@ static bool fold_wide(struct window window, int32_t high)
 	if (op_at(window, last)->code != (BPF_ALU64 | BPF_OR | BPF_X))
 		return false;
 	replace(window, last + 1,
-		(struct bpf_op){ BPF_LD | BPF_DW | BPF_IMM, move->dst, .imm = low,
-				 .imm_high = high });
+		(struct bpf_op){ ISA_LOAD_IMM64, move->dst, .imm = low, .imm_high = high });
 	return true;
 }
 

@@ -185,7 +185,7 @@ comparable() {
 }
 
 @test "a stable dump is the same after a reboot" {
-	dumps='for level in xlated jited; do bpfinspect prog dump $level obj flows.o --stable; done'
+	dumps='bpfinspect prog dump xlated obj flows.o --stable && bpfinspect prog dump jited obj flows.o --stable'
 	before=$(guest "$dumps")
 	guest_reboot
 	assert_equal "$(guest "$dumps")" "$before"
