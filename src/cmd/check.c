@@ -3,6 +3,7 @@
 
 #include "base/nearest.h"
 #include "base/privilege.h"
+#include "base/text.h"
 #include "cmd/format.h"
 #include "cmd/road.h"
 #include "cmd/side.h"
@@ -110,6 +111,28 @@ static struct error *read_baseline(struct checker *checker)
 	return NULL;
 }
 
+static struct error *read_kernels(struct checker *checker)
+{
+	struct ctx *ctx = checker->ctx;
+
+	vec_each(path, &ctx->options.target_btfs) {
+		const struct btf *btf = NULL;
+
+		TRY(btf_from_file(ctx, *path, &btf));
+		vec_push(ctx->arena, &checker->kernels,
+			 (struct matrix_kernel){ *path, core_target_of(ctx->arena, btf) });
+	}
+	return NULL;
+}
+
+static struct error *need_privilege(void)
+{
+	struct error *error = trials_need_privilege();
+
+	return error && !is_privileged() ? error_hint(error, "run as root, or add --no-load") :
+					   error;
+}
+
 static struct error *prepare(struct checker *checker)
 {
 	struct ctx *ctx = checker->ctx;
@@ -126,15 +149,7 @@ static struct error *prepare(struct checker *checker)
 	if (!args->no_load && ctx->options.target_btfs.len > 1)
 		return error_hint(error_new("a load takes only one --btf"),
 				  "add --no-load to check against several kernels");
-	for (size_t i = 0; args->no_load && i < ctx->options.target_btfs.len; i++) {
-		const char *path = ctx->options.target_btfs.at[i];
-		const struct btf *btf = NULL;
-
-		TRY(btf_from_file(ctx, path, &btf));
-		vec_push(ctx->arena, &checker->kernels,
-			 (struct matrix_kernel){ path, core_target_of(ctx->arena, btf) });
-	}
-	return NULL;
+	return args->no_load ? read_kernels(checker) : need_privilege();
 }
 
 /* An object that is sound but cannot be loaded at all fails each of its programs. */
@@ -146,8 +161,9 @@ static struct error *load_file(struct checker *checker, struct ctx *ctx, const c
 	struct error *error = capture_trials(ctx, gate->arena, path, (bool[LEVEL_COUNT]){ 0 },
 					     &checker->applied, object, &trials);
 
-	if (error && (error->code == EINTR || (error->code == EPERM && !is_privileged())))
-		return error_hint(error, "run as root, or add --no-load");
+	if (error && (!object->programs.len || error->code == EINTR ||
+		      (error->code == EPERM && !is_privileged())))
+		return error;
 	vec_each(program, &object->programs) {
 		struct ruling *ruling = gate_ruling(gate, path, program->name, false);
 
@@ -171,10 +187,12 @@ static const struct snap_object *baseline_of(struct checker *checker,
 					     const struct object_file *file)
 {
 	static const struct snap_object without_it;
+	const char *name = text_as_utf8(checker->ctx->arena, file->name);
+	bool is_only_pair = checker->files.len == 1 && checker->baseline.objects.len == 1;
 
 	vec_each(object, &checker->baseline.objects) {
-		if (str_equal(object->name, file->name) ||
-		    (checker->files.len == 1 && checker->baseline.objects.len == 1)) {
+		if ((is_only_pair || str_equal(object->name, name)) &&
+		    !table_find(&checker->matched, (uintptr_t)object)) {
 			table_at(&checker->matched, (uintptr_t)object);
 			return object;
 		}
@@ -206,13 +224,17 @@ static struct error *check_file(struct checker *checker, const struct object_fil
 	return NULL;
 }
 
-static void show_progress(struct out *log, size_t done, size_t total, const char *name)
+/* Without a name, it only clears the line. */
+static void show_progress(struct ctx *ctx, size_t done, size_t total, const char *name)
 {
+	struct out *log = ctx->log;
+
 	if (!out_is_terminal(log))
 		return;
 	out_text(log, "\r\033[K");
 	if (name)
-		out_textf(log, "[%zu/%zu] %.60s", done + 1, total, name);
+		out_str(log, NULL, "{}",
+			str_format(ctx->arena, "[%zu/%zu] %.60s", done + 1, total, name));
 	out_flush(log);
 }
 
@@ -226,9 +248,9 @@ static struct error *check(struct ctx *ctx, const void *arguments)
 	TRY(use_format(ctx, args->format));
 	TRY(prepare(&checker));
 	for (size_t i = 0; i < checker.files.len && !error; i++) {
-		show_progress(ctx->log, i, checker.files.len, checker.files.at[i].name);
+		show_progress(ctx, i, checker.files.len, checker.files.at[i].name);
 		error = check_file(&checker, &checker.files.at[i]);
-		show_progress(ctx->log, i, checker.files.len, NULL);
+		show_progress(ctx, i, checker.files.len, NULL);
 	}
 	TRY(error ?: road_check_applied(ctx, &checker.applied));
 	vec_each(object, &checker.baseline.objects)

@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "diff/compare.h"
 
 struct ruling *gate_ruling(struct gate *gate, const char *file, const char *name, bool is_map)
 {
+	name = text_as_utf8(gate->arena, name); /* as a snapshot has it */
 	for (size_t i = gate->rulings.len; i-- && str_equal(gate->rulings.at[i].file, file);)
 		if (gate->rulings.at[i].is_map == is_map &&
 		    str_equal(gate->rulings.at[i].name, name))

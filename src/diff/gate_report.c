@@ -36,6 +36,8 @@ static void emit_ruling(const struct gate *gate, struct out *out, const struct r
 	out_str(out, NULL, ruling->is_map ? "map {}" : "{}", ruling->name);
 	if (!ruling->is_map)
 		metrics_emit(out, "metrics", &ruling->metrics);
+	if (out_is_json(out) && ruling->baseline.known[METRIC_INSNS])
+		metrics_emit(out, "baseline", &ruling->baseline);
 	out_text(out, "\n");
 	out_list(out, "problems");
 	vec_each(problem, &ruling->problems) {

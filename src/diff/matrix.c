@@ -47,8 +47,7 @@ static void survey_probe(struct survey *survey, const char *section)
 		       true);
 }
 
-/* BTF leaves out some functions and tracepoints, and all of the modules', so these are only notes.
- */
+/* BTF leaves out some functions and tracepoints, and all of the modules': so only notes. */
 static void survey_untyped_target(struct survey *survey, const char *section)
 {
 	struct arena *arena = survey->ctx->arena;
@@ -73,13 +72,34 @@ static void survey_untyped_target(struct survey *survey, const char *section)
 		       false);
 }
 
-static bool is_test(const struct insn *insn)
+static bool is_core(const struct insn *insn, uint32_t kind)
 {
 	const struct code_link *link = insn->ref ? insn->ref->origin : NULL;
-	uint32_t kind = link && link->core ? link->core->kind : BPF_CORE_FIELD_BYTE_OFFSET;
 
-	return kind == BPF_CORE_FIELD_EXISTS || kind == BPF_CORE_TYPE_EXISTS ||
-	       kind == BPF_CORE_ENUMVAL_EXISTS || kind == BPF_CORE_TYPE_MATCHES;
+	return link && link->core && link->core->kind == kind;
+}
+
+static bool tests_types(const struct insn *insn)
+{
+	return is_core(insn, BPF_CORE_FIELD_EXISTS) || is_core(insn, BPF_CORE_TYPE_EXISTS) ||
+	       is_core(insn, BPF_CORE_ENUMVAL_EXISTS) || is_core(insn, BPF_CORE_TYPE_MATCHES);
+}
+
+/* Of a type that is not there, the size and the id are 0, and the load goes on. */
+static bool has_fallback(const struct insn *insn)
+{
+	return is_core(insn, BPF_CORE_TYPE_SIZE) || is_core(insn, BPF_CORE_TYPE_ID_TARGET);
+}
+
+/* Taking the address of a weak kfunc is how bpf_ksym_exists() asks for it. */
+static bool tests_kernel(const struct insn *insn)
+{
+	if (!insn->ref)
+		return false;
+	if (insn->ref->kind == REF_KFUNC)
+		return insn->size > sizeof(struct bpf_insn) && insn_symbol(insn)->bind == STB_WEAK;
+	return tests_types(insn) || has_fallback(insn) ||
+	       str_equal(insn->ref->name, "LINUX_KERNEL_VERSION");
 }
 
 /* A program that tests what the kernel has, or asks its version, may never reach what it lacks. */
@@ -87,20 +107,19 @@ static bool adapts_itself(const struct listing *code)
 {
 	vec_each(function, &code->functions)
 		vec_each(insn, &function->insns)
-			if (is_test(insn) ||
-			    (insn->ref && str_equal(insn->ref->name, "LINUX_KERNEL_VERSION")))
+			if (tests_kernel(insn))
 				return true;
 	return false;
 }
 
 static void survey_insn(struct survey *survey, const struct insn *insn,
-			const struct source_line *line, bool adapts)
+			const struct source_line *line, bool is_guarded)
 {
 	struct arena *arena = survey->ctx->arena;
 	struct problem problem = { .line = line };
 
-	if (!is_test(insn) && lacks_core_access(arena, &survey->matcher, insn, &problem))
-		report(survey, problem, !adapts);
+	if (!tests_types(insn) && lacks_core_access(arena, &survey->matcher, insn, &problem))
+		report(survey, problem, !is_guarded && !has_fallback(insn));
 	if (!insn->ref || insn->ref->kind != REF_KFUNC ||
 	    table_at_name(&survey->reported, insn->ref->name)->number++)
 		return;
@@ -116,7 +135,7 @@ static void survey_insn(struct survey *survey, const struct insn *insn,
 static void survey_program(struct survey *survey, const struct listing *code, const char *section)
 {
 	struct problem problem = { 0 };
-	bool adapts = adapts_itself(code);
+	bool adapts = adapts_itself(code), is_guarded = false;
 
 	if (section_is_probe(section))
 		survey_probe(survey, section);
@@ -130,7 +149,11 @@ static void survey_program(struct survey *survey, const struct listing *code, co
 
 		vec_each(insn, &function->insns) {
 			line = insn->line && insn->line->number ? insn->line : line;
-			survey_insn(survey, insn, line, adapts);
+			/* Nothing guards what comes before the first test, or call that may hold
+			 * one. */
+			is_guarded |= tests_kernel(insn) ||
+				      (adapts && insn->ref && insn->ref->kind == REF_FUNCTION);
+			survey_insn(survey, insn, line, is_guarded);
 		}
 	}
 }

@@ -1,5 +1,7 @@
 #include "object/trial.h"
 
+#include <bpf/bpf.h>
+
 #include "base/interrupt.h"
 #include "base/privilege.h"
 #include "object/blame.h"
@@ -161,6 +163,19 @@ static struct error *try_alone(struct court *court, struct trial *trial)
 	trial->problem =
 		blame_program(&court->blame, trial->program, attempt.code, attempt.warnings);
 	return NULL;
+}
+
+struct error *trials_need_privilege(void)
+{
+	static const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+						   { .code = BPF_JMP | BPF_EXIT } };
+	AUTO(close)
+	int fd = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", nothing, ARRAY_SIZE(nothing),
+			       NULL);
+
+	if (fd == -EPERM || fd == -EACCES)
+		return error_privilege(error_sys(EPERM, "no privilege to load BPF programs"));
+	return fd == -ENOSYS ? error_sys(ENOSYS, "this kernel loads no BPF programs") : NULL;
 }
 
 struct error *trials_run(struct ctx *ctx, const struct loader *model,

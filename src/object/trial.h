@@ -26,6 +26,12 @@ struct trial_options {
 };
 
 /*
+ * Asks the kernel, which may refuse root too. Where it lets anyone load some programs, it holds
+ * them to stricter rules, so a verdict there would be about the user and not the program.
+ */
+MUST_CHECK struct error *trials_need_privilege(void);
+
+/*
  * `model` is open, and says which programs to try and as what. Nothing is pinned or reused. A
  * program's failure is no error; a lack of privilege is.
  */

@@ -125,17 +125,27 @@ static int64_t number_after(const char *text, const char *label)
 	return isdigit((unsigned char)*found) ? strtoll(found, NULL, 10) : -1;
 }
 
-/* "stack depth 48+0+16" has each function's; "stack depth max 64" has the deepest chain of calls.
+/*
+ * The sum over all functions, which is the one figure that every kernel gives: older ones as
+ * "stack depth 48+0+16", newer ones on a "subprog" line for each.
  */
 static int64_t stack_depth(const char *log)
 {
-	const char *line = strstr(log, "stack depth "),
-		   *at = line ? line + strlen("stack depth ") : "";
-	int64_t sum = -1, deepest = number_after(line, " max ");
+	const char *list = strstr(log, "stack depth ");
+	const char *at = list ? list + strlen("stack depth ") : "";
+	int64_t sum = -1;
 
 	for (char *end; isdigit((unsigned char)*at); at = end + (*end == '+'))
-		sum = MAX(sum, 0) + strtol(at, &end, 10);
-	return deepest >= 0 ? deepest : sum;
+		sum = MAX(sum, 0) + (uint32_t)strtoul(at, &end, 10);
+	if (sum >= 0)
+		return sum;
+	for (at = log; (at = strstr(at, " insns_self ")); at++) {
+		int64_t depth = number_after(at, " stack ");
+
+		if (depth >= 0)
+			sum = MAX(sum, 0) + (uint32_t)depth;
+	}
+	return sum;
 }
 
 struct verifier_figures verifier_figures(const char *log)

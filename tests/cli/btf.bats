@@ -1,4 +1,4 @@
-# btf dump, from files.
+# btf dump and btf diff, from files.
 
 load ../lib/common
 
@@ -149,4 +149,36 @@ compiles_alike() {
 	refuses "$(fixture flows -g0)" "no .BTF section"
 	head -c 200 "$TYPES" >cut.o
 	refuses cut.o "cut short"
+}
+
+@test "btf diff reports each change once, at the type that has it" {
+	run bpfinspect -j btf diff "$(fixture evolving)" "$(fixture evolving -DNEW)"
+	assert_status 1
+	assert_json "$output" '.same == false and
+		[.types[] | select(.kind != "integer") | "\(.status) \(.kind) \(.name)"] == [
+		"changed enumerator FAST", "changed struct bits", "removed struct dropped",
+		"added struct fresh", "changed struct holder", "changed function second",
+		"changed variable single", "changed struct twin"]'
+	assert_json "$output" '.types[] | select(.name == "twin") | any(.details[]; test("width.*short"))'
+	assert_json "$output" '.types[] | select(.name == "bits") | any(.details[]; test("high.*moved"))'
+}
+
+@test "btf diff takes globs, and refuses one that matches nothing" {
+	local old new
+	old=$(fixture evolving) new=$(fixture evolving -DNEW)
+	run bpfinspect btf diff "$old" "$new" type 'FA*' type first
+	assert_status 1
+	assert_equal "$output" $'! enumerator FAST\n    its value changed from 1 to 2'
+	bpfinspect btf diff "$old" "$new" type first
+	run --separate-stderr bpfinspect btf diff "$old" "$new" type holdr
+	assert_error holdr holder
+}
+
+@test "btf diff compares whole kernels" {
+	run bpfinspect btf diff "$(kernel_btf 6.12)" "$(kernel_elf 6.12)"
+	assert_status 0
+	assert_equal "$output" ""
+	bpfinspect btf diff "$(kernel_btf 6.1)" "$(kernel_btf 6.12)" >changes || (($? == 1))
+	grep -qx '+ function bpf_rcu_read_lock' changes
+	grep -qx '! struct task_struct' changes
 }

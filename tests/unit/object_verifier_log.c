@@ -58,7 +58,8 @@ static void figures_are_read_in_every_format(void **state UNUSED)
 	assert_int_equal(figures.states, 8);
 	assert_int_equal(figures.peak_states, 2);
 	assert_int_equal(figures.stack, 64);
-	assert_int_equal(verifier_figures("stack depth max 48\n" SUBPROGRAM SUMMARY).stack, 48);
+	assert_int_equal(
+		verifier_figures("stack depth max 48\n" SUBPROGRAM SUBPROGRAM SUMMARY).stack, 16);
 	assert_int_equal(verifier_figures("").stack, -1);
 }
 

@@ -1,0 +1,169 @@
+# check without a kernel, and the recipes of docs/ci.md.
+
+load ../lib/common
+load ../lib/recipes
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	mkdir bpf
+	cp "$(fixture gated)" bpf
+}
+
+check() {
+	run --separate-stderr without_privilege "$BPFINSPECT" check --no-load "$@"
+}
+
+# follow HEADING
+follow() {
+	recipe "$1" >recipe.sh
+	PATH=${BPFINSPECT%/*}:$PATH run sh -e recipe.sh
+}
+
+@test "a budget holds at its limit and fails just over it" {
+	check bpf --max insns=1000
+	assert_status 0
+	check bpf --max insns=999
+	assert_status 1
+	assert_contains "$output" "insns is 1000, over its budget of 999"
+	assert_contains "$output" "1 program ok, 1 failed"
+}
+
+@test "growth is judged to a fraction of a percent" {
+	check "$(fixture gated -DEXTRA=1)" --baseline bpf --max-growth insns=0.1%
+	assert_status 0
+	check "$(fixture gated -DEXTRA=1)" --baseline bpf --max-growth insns=0.099 -j
+	assert_status 1
+	assert_json "$output" '.programs[] | select(.name == "grows") |
+		.verdict == "failed" and .metrics == {insns: 1001} and .baseline == {insns: 1000}'
+	check bpf --baseline "$(fixture gated -DEXTRA=1)" --max-growth insns=0
+	assert_status 0
+}
+
+@test "a program or an object that has vanished fails, and a new one is noted" {
+	check "$(fixture gated -DVANISHED)" --baseline bpf
+	assert_status 1
+	assert_contains "$output" "has vanished"
+	check bpf --baseline "$(fixture gated -DVANISHED)"
+	assert_status 0
+	assert_contains "$output" "not in the baseline"
+	cp "$(fixture faults)" bpf
+	bpfinspect snapshot bpf -o both.json
+	check bpf/gated.o --baseline both.json -j
+	assert_status 1
+	assert_json "$output" '[.programs[] | select(.verdict == "failed") | .file, .name] == ["faults.o", "sound"]'
+}
+
+@test "objects match by name, unless each side has only one" {
+	cp bpf/gated.o renamed.o
+	check renamed.o --baseline bpf
+	assert_status 0
+	check renamed.o "$(fixture faults)" --baseline bpf
+	assert_status 1
+}
+
+@test "a changed layout fails its map" {
+	check "$(fixture gated -DSWAPPED)" --baseline bpf -j
+	assert_status 1
+	assert_json "$output" '.ok == false and .maps[0].name == "totals"'
+	assert_matches "$output" "packets.* moved from offset 0 to 8"
+}
+
+@test "trouble is status 2" {
+	check missing.o
+	assert_error missing.o
+	check bpf --baseline missing.json
+	assert_error missing.json
+	check bpf --max insn=1
+	assert_error "no metric 'insn'" insns
+	check bpf --max stack=1
+	assert_error "only a kernel"
+	check bpf --max insns=-1
+	assert_error "no count"
+	check bpf --max-growth insns=1
+	assert_error --baseline
+	check bpf --baseline bpf --max-growth insns=nan
+	assert_error "no percentage"
+	check bpf --set no_such=1
+	assert_error no_such
+	run --separate-stderr without_privilege "$BPFINSPECT" check bpf
+	assert_error privilege --no-load
+}
+
+@test "each kernel's BTF says what it lacks" {
+	cp "$(kernel_btf 6.1)" old
+	cp "$(kernel_btf 6.12)" new
+	check "$(fixture needs)" --btf old --btf new -j
+	assert_status 1
+	assert_json "$output" '.programs | map({(.name): [.problems, .notes | length]}) | add == {
+		unguarded: [2, 0], guarded: [0, 2], guarded_too_late: [2, 0], asks_size: [0, 2],
+		weak_kfunc: [0, 2], new_kfunc: [1, 0], no_target: [2, 0]}'
+	assert_contains "$output" "on old, there is no kfunc 'bpf_rcu_read_lock'"
+}
+
+@test "every format survives a hostile name" {
+	local name=$'a<b>&"|`\e[1m\xff\n.o'
+	mv bpf/gated.o "bpf/$name"
+	check bpf --max insns=999 --format junit
+	assert_status 1
+	assert_equal "$(xmllint --xpath 'string(//testcase[failure]/@name)' - <<<"$output")" grows
+	check bpf --format json
+	assert_json "$output" '.programs[0].file | startswith("bpf/a<b>&")'
+	check bpf --format markdown
+	assert_contains "$output" '| bpf/a\<b\>\&"\|\`'
+	check bpf
+	assert_lacks "$output" $'\e'
+	bpfinspect snapshot bpf -o baseline.json
+	cp "$(fixture faults)" bpf
+	check bpf --baseline baseline.json
+	assert_status 0
+}
+
+@test "progress shows on a terminal only, with names escaped" {
+	mv bpf/gated.o $'bpf/a\e]b.o'
+	run script -qec "'$BPFINSPECT' check --no-load bpf >/dev/null" /dev/null
+	assert_contains "$output" '[1/1] a\x1b]b.o'
+	check bpf
+	assert_equal "$stderr" ""
+}
+
+@test "recipe: a committed baseline" {
+	follow "A gate against a committed baseline"
+	assert_status 0
+	cp "$(fixture gated -DEXTRA=26)" bpf
+	PATH=${BPFINSPECT%/*}:$PATH run sh -ec "$(grep -v snapshot recipe.sh)"
+	assert_status 1
+	assert_contains "$output" "grew from 1000 to 1026"
+}
+
+@test "recipe: a compiler upgrade" {
+	mkdir bpf-next
+	cp "$(fixture gated -DEXTRA=50)" bpf-next
+	follow "A compiler upgrade"
+	assert_status 0
+	assert_contains "$output" "2 programs ok"
+}
+
+@test "recipe: a matrix of kernels" {
+	mkdir kernels
+	cp "$(kernel_btf 6.1)" kernels/6.1.btf
+	cp "$(kernel_btf 6.12)" kernels/6.12.btf
+	follow "A matrix of kernels"
+	assert_status 0
+	assert_contains "$output" "! struct sk_buff"
+}
+
+@test "recipe: git diff" {
+	git init -q .
+	git add bpf
+	cp "$(fixture gated -DEXTRA=1)" bpf
+	follow "\`git diff\` on objects"
+	assert_status 0
+	assert_matches "$output" '^\+.*r0 = 0'
+}
+
+@test "the demo runs without privilege, and the README shows its diff" {
+	run without_privilege env BPFINSPECT="$BPFINSPECT" CLANG="$CLANG" BUILD="$PWD" "$ROOT/docs/demo/run"
+	assert_status 0
+	assert_contains "$output" "1 program ok"
+	assert_contains "$output" "$(sed -n '/^\$ bpfinspect diff/,/^```/p' "$ROOT/README.md" | sed '$d')"
+}

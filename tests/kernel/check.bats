@@ -1,0 +1,71 @@
+# check, with the verifier.
+
+load ../lib/guest
+load ../lib/recipes
+
+setup_file() {
+	cd "$GUEST_FILES" || return
+	mkdir bpf
+	cp "$(fixture gated)" bpf
+	cp "$(fixture gated -DOPTIONAL)" optional.o
+	cp "$(fixture faults -DTWO_REJECTED -DMISSING_KFUNC)" rejected.o
+	cp "$(fixture faults -DEMPTY_MAP)" empty-map.o
+	cp "$(fixture faults -DOWN_SECTION)" odd.o
+	cp "$(fixture legacy -g0)" legacy.o
+	compile_bpf /dev/stdin no-programs.o -x c <<<'int global = 1;'
+	recipe "A gate with the verifier" >verifier.sh
+	recipe "A GitHub Actions job" | sed 's/sudo //' >job.sh
+	guest_start
+}
+
+failed='[.programs[] | select(.verdict == "failed") | .name] | sort'
+
+@test "one failure hides no other, and optional programs are tried" {
+	run guest 'bpfinspect -j check rejected.o optional.o legacy.o'
+	assert_status 1
+	assert_json "$output" "$failed"' == ["calls_missing", "optional", "unchecked_lookup", "unchecked_packet"]'
+	assert_json "$output" '.programs[] | select(.verdict == "ok") | .metrics | length == 7'
+}
+
+@test "a rejected map fails" {
+	run guest 'bpfinspect -j check empty-map.o'
+	assert_status 1
+	assert_json "$output" '.maps[0].name == "counters"'
+}
+
+@test "--set and --section apply" {
+	guest 'bpfinspect check odd.o --section xdp-prog1=xdp'
+	run guest 'bpfinspect -j check odd.o --section xdp-prog1=xdp --set risky=1'
+	assert_status 1
+	assert_json "$output" "$failed"' == ["sound"]'
+}
+
+@test "stack is the sum over a program's functions" {
+	run guest 'bpfinspect check bpf --max stack=95'
+	assert_status 1
+	assert_contains "$output" "stack is 96, over its budget of 95"
+}
+
+@test "without the JIT, jited_bytes is absent" {
+	run guest 'sysctl -qw net.core.bpf_jit_enable=0; bpfinspect -j check bpf --max jited_bytes=1
+		sysctl -qw net.core.bpf_jit_enable=1'
+	assert_json "$output" '.programs[] | (.metrics | has("jited_bytes") | not) and (.notes | length == 1)'
+}
+
+@test "no privilege is trouble, even where anyone may load a socket filter" {
+	guest 'sysctl -qw kernel.unprivileged_bpf_disabled=0'
+	for input in bpf no-programs.o; do
+		run --separate-stderr guest --user "bpfinspect check $input"
+		assert_error privilege
+	done
+	guest --user 'bpfinspect check bpf --no-load'
+}
+
+@test "recipes: the verifier's gate, and the workflow's script" {
+	run guest 'sh -e verifier.sh && cat bpf-check.xml'
+	assert_status 0
+	assert_equal "$(xmllint --xpath 'count(//testcase)' - <<<"$output")" 2
+	run guest 'cp bpf-loaded.json bpf-baseline.json && GITHUB_STEP_SUMMARY=summary sh -e job.sh && cat summary'
+	assert_status 0
+	assert_contains "$output" "### BPF check: 2 programs ok"
+}
