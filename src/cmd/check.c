@@ -125,6 +125,18 @@ static struct error *read_kernels(struct checker *checker)
 	return NULL;
 }
 
+/* A baseline could not tell them apart. */
+static struct error *refuse_namesakes(struct checker *checker)
+{
+	struct table names = TABLE(checker->ctx->arena);
+
+	vec_each(file, &checker->files)
+		if (table_at_name(&names, file->name)->number++)
+			return error_hint(error_new("two objects are called %s", file->name),
+					  "give the directory that holds both");
+	return NULL;
+}
+
 static struct error *need_privilege(void)
 {
 	struct error *error = trials_need_privilege();
@@ -146,6 +158,8 @@ static struct error *prepare(struct checker *checker)
 		TRY(parse_growth(checker, *budget), "--max-growth %s", *budget);
 	vec_each(path, &args->paths)
 		TRY(find_objects(ctx->arena, *path, &checker->files));
+	if (args->baseline)
+		TRY(refuse_namesakes(checker));
 	if (!args->no_load && ctx->options.target_btfs.len > 1)
 		return error_hint(error_new("a load takes only one --btf"),
 				  "add --no-load to check against several kernels");
@@ -191,8 +205,7 @@ static const struct snap_object *baseline_of(struct checker *checker,
 	bool is_only_pair = checker->files.len == 1 && checker->baseline.objects.len == 1;
 
 	vec_each(object, &checker->baseline.objects) {
-		if ((is_only_pair || str_equal(object->name, name)) &&
-		    !table_find(&checker->matched, (uintptr_t)object)) {
+		if (is_only_pair || str_equal(object->name, name)) {
 			table_at(&checker->matched, (uintptr_t)object);
 			return object;
 		}

@@ -83,6 +83,8 @@ follow() {
 	assert_error --baseline
 	check bpf --baseline bpf --max-growth insns=nan
 	assert_error "no percentage"
+	check bpf "$(fixture gated)" --baseline bpf
+	assert_error "two objects are called gated.o"
 	check bpf --set no_such=1
 	assert_error no_such
 	run --separate-stderr without_privilege "$BPFINSPECT" check bpf
