@@ -30,7 +30,7 @@ static struct error *merge(struct snapshot *all, const struct side *side)
 	memcpy(all->has_level, more->has_level, sizeof(all->has_level));
 	all->kernel = more->kernel;
 	vec_each(object, &more->objects)
-		vec_push(all->arena, &all->objects, *object);
+		object_sort(all->arena, vec_push(all->arena, &all->objects, *object));
 	return NULL;
 }
 

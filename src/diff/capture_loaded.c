@@ -63,7 +63,7 @@ struct error *capture_loaded(struct ctx *ctx, const struct live_request *request
 	TRY(prog_read(&inner, fd, wants_code || into ? PROG_SOURCE | PROG_XLATED | PROG_JITED : 0,
 		      &prog));
 	if (!program->name)
-		program->name = str_copy(request->arena, *prog.name ? prog.name : "main");
+		program->name = str_copy(request->arena, *prog.name ? prog.name : NAMELESS);
 	metrics_set(&program->metrics, METRIC_XLATED_BYTES, prog.info.xlated_prog_len ?: -1LL);
 	metrics_set(&program->metrics, METRIC_JITED_BYTES, prog.info.jited_prog_len ?: -1LL);
 	metrics_set(&program->metrics, METRIC_VERIFIED_INSNS, prog.info.verified_insns ?: -1LL);

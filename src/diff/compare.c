@@ -9,6 +9,7 @@ struct comparer {
 	struct object_change change;
 	struct table touched; /* the routines that differ, or have no partner */
 	struct table renamed; /* by their new names */
+	struct table changed; /* the names of maps, globals and other items that differ */
 };
 
 static void add_function(struct comparer *comparer, const char *program,
@@ -78,6 +79,43 @@ static bool any_is_touched(const struct comparer *comparer, const struct routine
 	return false;
 }
 
+/* Whether a 64-bit load in the text, BPF or native, names something that changed. */
+static bool names_changed_item(const struct table *changed, const char *text, struct buf *word)
+{
+	const char *end = line_remark(text);
+
+	for (const char *at = text; (at = strpbrk(at, "[&$")) && at++ < end;) {
+		buf_add(buf_clear(word), at, strcspn(at, "[]&+, "));
+		if (word->len && table_find_name(changed, buf_text(word)))
+			return true;
+	}
+	return false;
+}
+
+static bool uses_changed_item(const struct comparer *comparer, const struct routines *routines)
+{
+	struct buf word = BUF(comparer->arena);
+
+	if (!comparer->changed.len)
+		return false;
+	vec_each(routine, routines)
+		vec_each(line, &(*routine)->lines)
+			if (names_changed_item(&comparer->changed, line->key, &word))
+				return true;
+	return false;
+}
+
+/* Of a program whose code is the same on both sides; NULL if all else is too. */
+static const char *status_of_same_code(const struct comparer *comparer, const char *name,
+				       const struct routines *code)
+{
+	if (table_find_name(&comparer->changed, name))
+		return "changed";
+	if (table_find_name(&comparer->renamed, name))
+		return "renamed";
+	return uses_changed_item(comparer, code) ? "affected" : NULL;
+}
+
 /* Either may be NULL. */
 static void compare_program(struct comparer *comparer, const struct snap_program *old,
 			    const struct snap_program *new)
@@ -94,12 +132,19 @@ static void compare_program(struct comparer *comparer, const struct snap_program
 
 	if (level != LEVEL_OBJ)
 		compare_routines(comparer, change.name, olds, news);
-	if (old && new && !any_is_touched(comparer, olds) && !any_is_touched(comparer, news)) {
-		if (!table_find_name(&comparer->renamed, change.name)) {
-			comparer->comparison->unchanged_programs++;
-			return;
-		}
-		change.status = "renamed";
+	if (old && new && !olds->len && !news->len) {
+		comparer->comparison->codeless = change.name;
+		vec_push(comparer->arena, &comparer->comparison->notes,
+			 str_format(comparer->arena,
+				    "program %s loaded on neither side, and is not compared",
+				    change.name));
+		return;
+	}
+	if (old && new && !any_is_touched(comparer, olds) && !any_is_touched(comparer, news))
+		change.status = status_of_same_code(comparer, change.name, news);
+	if (!change.status) {
+		comparer->comparison->unchanged_programs++;
+		return;
 	}
 	vec_push(comparer->arena, &comparer->change.programs, change);
 }
@@ -144,6 +189,17 @@ static void note_rename(struct comparer *comparer, const char *old, const char *
 		 str_format(comparer->arena, "%s was renamed to %s", old, new));
 }
 
+/* A dump without BTF may not know what its program is called, which is no rename. */
+static void lend_name(struct snap_object *to, const struct snap_object *from, enum level level)
+{
+	struct snap_program *program = to->programs.at;
+
+	if (to->origin < ORIGIN_STABLE_DUMP || to->programs.len != 1 || from->programs.len != 1 ||
+	    !str_equal(program->name, NAMELESS) || !program->code[level].len)
+		return;
+	program->name = program->code[level].at[0]->name = from->programs.at->name;
+}
+
 /* Whoever names one program on each side wants those two compared, whatever they are called. */
 static void pair_only_programs(struct comparer *comparer)
 {
@@ -154,6 +210,9 @@ static void pair_only_programs(struct comparer *comparer)
 	    str_equal(old->name, new->name) || !old->code[level].len || !new->code[level].len)
 		return;
 	note_rename(comparer, old->name, new->name);
+	vec_each(item, &comparer->old->items)
+		if (str_equal(item->kind, "program") && str_equal(item->name, old->name))
+			item->name = new->name;
 	old->name = new->name;
 	old->code[level].at[0]->name = new->code[level].at[0]->name;
 }
@@ -168,6 +227,8 @@ static struct error *compare_objects(struct comparer *comparer)
 			error_new(
 				"bpftool's jited dump is spelt by another disassembler, and compares only with its like"),
 			"compare xlated dumps, or save the jited one with bpfinspect");
+	lend_name(old, new, comparison->level);
+	lend_name(new, old, comparison->level);
 	if (old->origin != new->origin && MIN(old->origin, new->origin) == ORIGIN_OBJECT)
 		keep_chosen(old->origin == ORIGIN_OBJECT ? old : new,
 			    old->origin == ORIGIN_OBJECT ? new : old);
@@ -178,7 +239,7 @@ static struct error *compare_objects(struct comparer *comparer)
 	vec_each(rename, &renames)
 		note_rename(comparer, rename->old, rename->new);
 	pair_only_programs(comparer);
-	compare_items(comparer->arena, old, new, &comparer->change.facts);
+	compare_items(comparer->arena, old, new, &comparer->change.facts, &comparer->changed);
 	if (comparison->level == LEVEL_OBJ)
 		compare_routines(comparer, NULL, &old->routines, &new->routines);
 	if (comparison->level != LEVEL_OBJ || old->origin == new->origin)
@@ -236,7 +297,8 @@ struct error *compare_snapshots(struct arena *arena, struct snapshot *old, struc
 					     counterpart(new, object, old),
 					     object,
 					     .touched = TABLE(arena),
-					     .renamed = TABLE(arena) };
+					     .renamed = TABLE(arena),
+					     .changed = TABLE(arena) };
 
 		if (!comparer.old) {
 			add_lone_object(arena, comparison, object, true);
@@ -246,5 +308,11 @@ struct error *compare_snapshots(struct arena *arena, struct snapshot *old, struc
 							  .new_name = object->name };
 		TRY(compare_objects(&comparer));
 	}
+	if (comparison->codeless && !comparison->objects.len)
+		return error_hint(
+			error_new(
+				"program '%s' loaded on neither side, so the sides may differ, though all else is the same",
+				comparison->codeless),
+			"the obj level needs no kernel");
 	return NULL;
 }

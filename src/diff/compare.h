@@ -12,7 +12,7 @@ struct function_change {
 
 struct program_change {
 	const char *name;
-	const char *status; /* "changed", "renamed", "added" or "removed" */
+	const char *status; /* "changed", "affected", "renamed", "added" or "removed" */
 	struct metrics old, new;
 };
 
@@ -28,6 +28,7 @@ struct comparison {
 	const char *old_side, *new_side;
 	VEC(struct object_change) objects; /* those that differ */
 	size_t unchanged_programs;
+	const char *codeless; /* a program that loaded on neither side, or NULL */
 	struct strings notes; /* on what could not be compared */
 };
 
@@ -39,9 +40,9 @@ MUST_CHECK struct error *compare_snapshots(struct arena *arena, struct snapshot 
 struct snap_object *counterpart(const struct snapshot *side, const struct snap_object *object,
 				const struct snapshot *other);
 
-/* Adds the sentences for what the code stands on. */
+/* Adds the sentences for what the code stands on, and the names of what changed to `changed`. */
 void compare_items(struct arena *arena, const struct snap_object *old,
-		   const struct snap_object *new, struct strings *facts);
+		   const struct snap_object *new, struct strings *facts, struct table *changed);
 /* Likewise for one key and value. With `breaking`, only for what makes stored bytes misread. */
 void compare_layouts(struct arena *arena, const struct item *old, const struct item *new,
 		     bool breaking, struct strings *facts);

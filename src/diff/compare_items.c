@@ -89,7 +89,7 @@ static void report_lone(struct arena *arena, const struct item *item, const char
 }
 
 void compare_items(struct arena *arena, const struct snap_object *old,
-		   const struct snap_object *new, struct strings *facts)
+		   const struct snap_object *new, struct strings *facts, struct table *changed)
 {
 	const struct table olds = index_items(arena, old), news = index_items(arena, new);
 	bool alike = old->origin == new->origin;
@@ -100,6 +100,7 @@ void compare_items(struct arena *arena, const struct snap_object *old,
 			report_lone(arena, item, "removed", facts);
 	vec_each(item, &new->items) {
 		const struct table_entry *before = table_find(&olds, key_of(item));
+		size_t said = facts->len;
 
 		if (table_find(&news, key_of(item))->pointer != item)
 			continue;
@@ -107,5 +108,7 @@ void compare_items(struct arena *arena, const struct snap_object *old,
 			compare_item(arena, before->pointer, item, alike, facts);
 		else if (alike)
 			report_lone(arena, item, "added", facts);
+		if (before && facts->len > said)
+			table_at_name(changed, item->name);
 	}
 }

@@ -13,16 +13,95 @@ bool routines_are_equal(const struct routine *old, const struct routine *new)
 	return true;
 }
 
-static uint32_t *number_lines(struct table *numbers, const struct routine *routine)
-{
-	uint32_t *numbered = NEW_ARRAY(numbers->arena, uint32_t, routine->lines.len);
+/* The lines from `old` and `new` up to the two ends. */
+struct span {
+	int32_t old, new, old_end, new_end;
+};
 
-	for (size_t i = 0; i < routine->lines.len; i++) {
+static uint32_t *number_lines(struct table *numbers, const struct routine *routine, int32_t start,
+			      int32_t end)
+{
+	uint32_t *numbered = NEW_ARRAY(numbers->arena, uint32_t, end - start);
+
+	for (int32_t i = start; i < end; i++) {
 		struct table_entry *known = table_at_name(numbers, routine->lines.at[i].key);
 
-		numbered[i] = known->number = known->number ?: numbers->len;
+		numbered[i - start] = known->number = known->number ?: numbers->len;
 	}
 	return numbered;
+}
+
+/* Sets the partners of the span's old lines, and returns how many have one. */
+static int32_t align_span(const struct routine *old, const struct routine *new, struct span span,
+			  int32_t *partner)
+{
+	AUTO(arena_free) struct arena *scratch = arena_new();
+	struct table numbers = TABLE(scratch);
+	const uint32_t *olds = number_lines(&numbers, old, span.old, span.old_end);
+	const uint32_t *news = number_lines(&numbers, new, span.new, span.new_end);
+	const int32_t *found = align(scratch, olds, span.old_end - span.old, news,
+				     span.new_end - span.new, numbers.len + 1);
+	int32_t matched = 0;
+
+	for (int32_t i = 0; i < span.old_end - span.old; i++) {
+		partner[i] = found[i] == UNMATCHED ? UNMATCHED : span.new + found[i];
+		matched += found[i] != UNMATCHED;
+	}
+	return matched;
+}
+
+enum { SLIDE_MAX = 1024, SLIDE_EFFORT = 4 };
+
+/*
+ * Counts the pairs that have one line before its side's target and the other not, and finds the
+ * span that they could move in. Returns 0 too if that is longer than SLIDE_MAX.
+ */
+static int32_t crossing_pairs(const struct routine *old, const struct routine *new,
+			      const int32_t *partner, int32_t from, int32_t to, struct span *span)
+{
+	int32_t start = from, end = from, count = 0, length = (int32_t)old->lines.len;
+
+	while (start && from - start <= SLIDE_MAX &&
+	       (partner[start - 1] == UNMATCHED || partner[start - 1] >= to))
+		count += partner[--start] != UNMATCHED;
+	while (end < length && end - start <= SLIDE_MAX && partner[end] < to)
+		count += partner[end++] != UNMATCHED;
+	if (end - start > SLIDE_MAX)
+		return 0;
+	*span = (struct span){ start, start ? partner[start - 1] + 1 : 0, end,
+			       end < length ? partner[end] : (int32_t) new->lines.len };
+	return span->new_end - span->new <= SLIDE_MAX ? count : 0;
+}
+
+/*
+ * An insertion that starts or ends like its neighbours fits in several places. Where one of them
+ * keeps a jump's two targets together and matches no fewer lines, that is the one.
+ */
+static void slide_to_targets(const struct routine *old, const struct routine *new, int32_t *partner)
+{
+	int64_t effort = SLIDE_EFFORT * (int64_t)(old->lines.len + new->lines.len + SLIDE_MAX);
+	int32_t other[SLIDE_MAX];
+	struct span span = { 0 };
+
+	for (size_t i = 0; i < old->lines.len && effort > 0; i++) {
+		int32_t from = old->lines.at[i].target;
+		int32_t to = partner[i] == UNMATCHED ? NO_TARGET : new->lines.at[partner[i]].target;
+		int32_t crossing = from == NO_TARGET || to == NO_TARGET ?
+					   0 :
+					   crossing_pairs(old, new, partner, from, to, &span);
+
+		if (!crossing)
+			continue;
+		const struct span before = { span.old, span.new, from, to };
+		const struct span after = { from, to, span.old_end, span.new_end };
+
+		effort -= span.old_end - span.old + span.new_end - span.new;
+		if (align_span(old, new, before, other) +
+			    align_span(old, new, after, other + (from - span.old)) >=
+		    crossing)
+			memcpy(partner + span.old, other,
+			       (span.old_end - span.old) * sizeof(*other));
+	}
 }
 
 /*
@@ -58,14 +137,14 @@ static void part_redirected_jumps(struct arena *arena, const struct routine *old
 struct edit edit_between(struct arena *arena, const struct routine *old, const struct routine *new)
 {
 	AUTO(arena_free) struct arena *scratch = arena_new();
-	struct table numbers = TABLE(scratch);
-	const uint32_t *old_lines = number_lines(&numbers, old),
-		       *new_lines = number_lines(&numbers, new);
-	int32_t *partner = align(scratch, old_lines, old->lines.len, new_lines, new->lines.len,
-				 numbers.len + 1);
+	int32_t *partner = NEW_ARRAY(scratch, int32_t, old->lines.len);
 	struct edit edit = { 0 };
 	size_t next = 0;
 
+	align_span(old, new,
+		   (struct span){ 0, 0, (int32_t)old->lines.len, (int32_t) new->lines.len },
+		   partner);
+	slide_to_targets(old, new, partner);
 	part_redirected_jumps(scratch, old, new, partner);
 	for (size_t i = 0; i <= old->lines.len; i++) {
 		bool at_end = i == old->lines.len;

@@ -34,7 +34,7 @@ static void emit_marked(struct out *out, const struct row *row, const char *key,
 	out_text(out, "\n");
 }
 
-static void emit_row(struct out *out, const struct row *row)
+static void emit_row(struct out *out, const struct row *row, const char *shared_source)
 {
 	const struct code_line *line = line_of(row);
 
@@ -49,9 +49,35 @@ static void emit_row(struct out *out, const struct row *row)
 		emit_marked(out, &(struct row){ .new = line }, "label", "{}:", line->label);
 	else
 		emit_marked(out, row, "label", "{}:", line->label);
-	emit_marked(out, row, "src", "; {}", line->source);
+	if (!shared_source)
+		emit_marked(out, row, "src", "; {}", line->source);
+	else if (row->old)
+		emit_marked(out, &(struct row){ line, line }, "src", "; {}", shared_source);
+	else
+		out_str(out, "src", NULL, shared_source);
 	emit_marked(out, row, "disasm", "        {}", line->text);
 	out_end(out);
+}
+
+/* A source line that starts both the removed and the added lines is shown once, as context. */
+static void emit_unified(struct out *out, const struct hunk *hunk)
+{
+	const struct row *added = hunk->first;
+	const char *shared = NULL;
+
+	for (const struct row *row = hunk->first; row < hunk->end; row++) {
+		bool starts_change = !row->new &&row >= added;
+
+		if (starts_change) {
+			for (added = row; added < hunk->end && !added->new;)
+				added++;
+			shared = added < hunk->end && !added->old &&
+						 str_equal(row->old->source, added->new->source) ?
+					 row->old->source :
+					 NULL;
+		}
+		emit_row(out, row, starts_change || row == added ? shared : NULL);
+	}
 }
 
 /* The label in front, then as much of the text as the column holds. */
@@ -127,8 +153,7 @@ static void emit_hunk(struct arena *arena, struct out *out, const struct functio
 	if (options->side_by_side && !out_is_json(out))
 		emit_side_by_side(arena, out, hunk, MAX(options->width, 43) / 2 - 2);
 	else
-		for (const struct row *row = hunk->first; row < hunk->end; row++)
-			emit_row(out, row);
+		emit_unified(out, hunk);
 	out_end(out);
 	out_end(out);
 }

@@ -65,10 +65,13 @@ static bool emit_details(struct arena *arena, struct out *out, const struct obje
 	*room -= text.len;
 
 	const char *fence = markdown_fence(arena, buf_text(&text));
-	if (options->several)
-		out_textf(out, "\n#### %s\n",
-			  markdown_escape(arena, object->new_name ?: object->old_name));
-	out_textf(out, "\n%sdiff\n", fence);
+	const char *name = markdown_escape(arena, object->new_name ?: object->old_name);
+	const char *start = options->several ?
+				    str_format(arena, "\n#### %s\n\n%sdiff\n", name, fence) :
+				    str_format(arena, "\n%sdiff\n", fence);
+
+	*room -= MIN(*room, strlen(start) + strlen(fence) + 1);
+	out_raw(out, start, strlen(start));
 	out_raw(out, text.at, text.len);
 	out_textf(out, "%s\n", fence);
 	return fits;

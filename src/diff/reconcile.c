@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "diff/saved.h"
+
 struct routines object_routines(struct arena *arena, const struct snap_object *object,
 				enum level level)
 {
@@ -141,16 +143,13 @@ static const char *blur_bpf(struct arena *arena, const char *text)
 {
 	const char *equals = strstr(text, " = "), *operand = equals ? equals + strlen(" = ") : "";
 
-	if (str_after(operand, "map[") || *operand == '<' || (*operand == '&' && operand[1] != '('))
+	if (str_after(operand, "map[") || *operand == '<' ||
+	    (*operand == '&' && operand[1] != '(') ||
+	    (str_after(operand, "0x") && looks_like_address(strtoull(operand, NULL, 16))))
 		return str_format(arena, "%.*s = <pointer>", (int)(equals - text), text);
-	/* An older bpftool shows the move that adds a CPU's offset as a plain one. */
-	if (str_after(operand, "&(void __percpu *)("))
-		return str_format(arena, "%.*s = %.*s", (int)(equals - text), text,
-				  (int)strcspn(strrchr(text, '(') + 1, ")"),
-				  strrchr(text, '(') + 1);
 	if (*text == 'w' && str_equal(operand, "0") && !memchr(text, '(', equals - text))
 		return str_format(arena, "r%s", text + 1);
-	return text;
+	return as_plain_move(arena, text);
 }
 
 /* Likewise, an immediate or a displacement that is no number. */
@@ -159,7 +158,8 @@ static const char *blur_native(struct arena *arena, const char *text)
 	const char *end = line_remark(text), *mark = strstr(text, "%gs:") ?: strchr(text, '$');
 	const char *name = mark && mark < end ? mark + (*mark == '$' ? 1 : strlen("%gs:")) : "0";
 
-	if (isdigit((unsigned char)name[*name == '-']))
+	if (isdigit((unsigned char)name[*name == '-']) &&
+	    !(str_after(text, "mov") && looks_like_address(strtoull(name, NULL, 0))))
 		return text;
 
 	const char *rest = name + strcspn(name, ",(");
@@ -210,25 +210,28 @@ static void complete_map_names(struct arena *arena, struct snap_object *loaded,
 				       NULL;
 	struct table names = TABLE(arena);
 
-	vec_each(item, &loaded->items) {
-		const char *hash =
-			str_equal(item->kind, "map") && program ? strrchr(item->name, '#') : NULL;
+	if (!program)
+		return;
+	const struct strings used = maps_by_first_use(arena, loaded->programs.at, level, "");
+
+	vec_each(name, &used) {
+		const char *hash = strrchr(*name, '#');
 		uint64_t rank = 0;
 
 		if (!hash || !str_to_u64(hash + 1, &rank))
 			continue;
 		const struct strings full = maps_by_first_use(
-			arena, program, level, str_copy_n(arena, item->name, hash - item->name));
+			arena, program, level, str_copy_n(arena, *name, hash - *name));
 
-		if (rank - 1 >= full.len)
+		if (rank - 1 >= full.len || strchr(full.at[rank - 1], '#'))
 			continue;
-		table_at_name(&names, item->name)->pointer = (void *)full.at[rank - 1];
+		table_at_name(&names, *name)->pointer = (void *)full.at[rank - 1];
 		vec_push(
 			arena, notes,
 			str_format(
 				arena,
 				"the kernel keeps too little of a map's name to tell; %s is taken to be %s",
-				item->name, full.at[rank - 1]));
+				*name, full.at[rank - 1]));
 	}
 	rename_everywhere(loaded, level, &names);
 }
@@ -238,9 +241,10 @@ void reconcile_origins(struct arena *arena, struct snap_object *old, struct snap
 {
 	enum origin poorer = MAX(old->origin, new->origin), richer = MIN(old->origin, new->origin);
 
-	if (poorer == ORIGIN_KERNEL && richer == ORIGIN_OBJECT)
-		complete_map_names(arena, old->origin == poorer ? old : new,
-				   old->origin == poorer ? new : old, level, notes);
+	if (level != LEVEL_OBJ && poorer != ORIGIN_OBJECT && poorer < ORIGIN_PLAIN_DUMP) {
+		complete_map_names(arena, old, new, level, notes);
+		complete_map_names(arena, new, old, level, notes);
+	}
 	if (poorer >= ORIGIN_PLAIN_DUMP && richer < ORIGIN_PLAIN_DUMP) {
 		blur(arena, old, level);
 		blur(arena, new, level);

@@ -19,16 +19,29 @@ const char *metric_change_text(struct arena *arena, const struct program_change 
 
 const char *comparison_summary(struct arena *arena, const struct comparison *comparison)
 {
-	size_t changed = 0, others = 0;
+	size_t programs = 0, affected = 0, functions = 0, others = 0;
+	struct buf text = BUF(arena);
 
 	vec_each(object, &comparison->objects) {
-		changed += object->programs.len;
+		programs += object->programs.len;
+		functions += object->functions.len;
 		others += object->facts.len;
+		vec_each(program, &object->programs)
+			affected += str_equal(program->status, "affected");
 	}
-	return str_format(
-		arena, "%zu program%s changed, %zu unchanged%s", changed, plural(changed),
-		comparison->unchanged_programs,
-		others ? str_format(arena, "; %zu other change%s", others, plural(others)) : "");
+	/* A saved `obj dump` knows no programs, and a function may belong to none. */
+	if (functions && !programs && !comparison->unchanged_programs) {
+		buf_format(&text, "%zu function%s changed", functions, plural(functions));
+	} else {
+		buf_format(&text, "%zu program%s changed", programs - affected,
+			   plural(programs - affected));
+		if (affected)
+			buf_format(&text, ", %zu affected through maps or globals", affected);
+		buf_format(&text, ", %zu unchanged", comparison->unchanged_programs);
+	}
+	if (others)
+		buf_format(&text, "; %zu other change%s", others, plural(others));
+	return buf_text(&text);
 }
 
 static void emit_function(struct arena *arena, struct out *out,

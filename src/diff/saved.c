@@ -40,9 +40,14 @@ const char *saved_label(struct arena *arena, const struct saved_function *functi
 	return line->label = line->label ?: str_format(arena, "L%d", index);
 }
 
+bool looks_like_address(uint64_t value)
+{
+	return value >> 56 == 0xff && value < 0xffffffffff000000;
+}
+
 const char *saved_address(struct saved_code *code, uint64_t value)
 {
-	if (value >> 56 != 0xff || value >= (uint64_t) - (16 << 20))
+	if (!looks_like_address(value))
 		return NULL;
 
 	struct table_entry *rank = table_at(&code->addresses, value);
@@ -56,7 +61,7 @@ const char *without_tag(const char *symbol)
 
 	if (!tag || strspn(tag, "0123456789abcdef") != 16)
 		return symbol;
-	return tag[16] == '_' ? tag + 17 : "main";
+	return tag[16] == '_' ? tag + 17 : NAMELESS;
 }
 
 /* The word before the parameters. */
@@ -74,22 +79,51 @@ static void start_function(struct saved_code *code, const struct json_t *record)
 {
 	struct routine *routine = NEW(code->arena, struct routine);
 	const char *prototype = json_text(record, "proto"),
-		   *name = json_text(record, "function") ?: json_text(record, "name");
+		   *symbol = json_text(record, "function") ?: json_text(record, "name");
 
 	if (prototype)
-		name = name_in_prototype(code->arena, prototype);
-	routine->name = name && !str_after(name, "0x") ? without_tag(name) : "main";
-	vec_push(code->arena, &code->functions, (struct saved_function){ .routine = routine });
+		routine->name = name_in_prototype(code->arena, prototype);
+	/* Without BTF, the kernel calls every function F. */
+	else if (symbol && !str_after(symbol, "0x") && !str_equal(without_tag(symbol), "F"))
+		routine->name = without_tag(symbol);
+	else if (code->functions.len)
+		routine->name = str_format(code->arena, "subprog#%zu", code->functions.len);
+	else
+		routine->name = NAMELESS;
+	vec_push(code->arena, &code->functions,
+		 (struct saved_function){ .routine = routine, .symbol = symbol });
+}
+
+/* Where a call leads, in slots; bpftool marks no function's start unless it has BTF. */
+static struct table called_slots(struct arena *arena, const struct json_t *insns)
+{
+	struct table called = TABLE(arena);
+	uint64_t slot = 0;
+
+	for (size_t i = 0; i < json_count(insns); i++) {
+		const char *text = json_text(json_item(insns, i), "disasm") ?: "";
+		const char *distance = str_after(text, "(85) call pc");
+
+		slot += saved_slots(text);
+		if (distance)
+			table_at(&called, slot + strtoll(distance, NULL, 10));
+	}
+	return called;
 }
 
 static struct error *read_xlated(struct saved_code *code, const struct json_t *insns)
 {
+	const struct table called = called_slots(code->arena, insns);
+	uint64_t slot = 0;
+
 	for (size_t i = 0; i < json_count(insns); i++) {
 		const struct json_t *insn = json_item(insns, i);
 
-		if (!i || json_member(insn, "proto") || json_member(insn, "function"))
+		if (!i || json_member(insn, "proto") || json_member(insn, "function") ||
+		    table_find(&called, slot))
 			start_function(code, insn);
 		TRY(saved_add_bpf(code, insn), "instruction %zu", i);
+		slot += saved_slots(json_text(insn, "disasm"));
 	}
 	return NULL;
 }
@@ -165,7 +199,7 @@ static struct error *read_program(struct snapshot *snapshot, const struct json_t
 	}
 	/* Without BTF a dump names only the program, and with it only the function is named in
 	 * full. */
-	if (name && str_equal(routines.at[0]->name, "main"))
+	if (name && str_equal(routines.at[0]->name, NAMELESS))
 		routines.at[0]->name = name;
 	vec_push(snapshot->arena, &object->programs,
 		 (struct snap_program){ .name = unique_name(names, routines.at[0]->name) })

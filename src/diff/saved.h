@@ -6,6 +6,7 @@
 
 struct saved_function {
 	struct routine *routine;
+	const char *symbol; /* as the dump has it, or NULL */
 	VEC(uint64_t) places; /* of each line: its slot, or its "pc" */
 };
 
@@ -28,10 +29,15 @@ void saved_settle_native(struct saved_code *code);
 /* For those four. */
 void saved_add_line(struct saved_code *code, const struct json_t *insn, const char *text,
 		    uint64_t place);
+/* How many the BPF instruction of a plain dump takes. */
+unsigned int saved_slots(const char *text);
 /* The index of the line at this place, or NO_TARGET. */
 int32_t saved_line_at(const struct saved_function *function, uint64_t place);
 /* Gives that line a label if it has none. */
 const char *saved_label(struct arena *arena, const struct saved_function *function, int32_t index);
+/* The move that adds a CPU's offset, as an older bpftool shows it. Other text stays. */
+const char *as_plain_move(struct arena *arena, const char *text);
+bool looks_like_address(uint64_t value);
 /* "<address#2>" for what looks like one of the kernel's, else NULL. */
 const char *saved_address(struct saved_code *code, uint64_t value);
 /* "mix" for "bpf_prog_<tag>_mix". */

@@ -9,6 +9,11 @@ static bool has_opcode(const char *text)
 	       isxdigit((unsigned char)text[2]) && str_after(text + 3, ") ");
 }
 
+unsigned int saved_slots(const char *text)
+{
+	return str_after(text, "(18) ") ? 2 : 1;
+}
+
 struct error *saved_add_bpf(struct saved_code *code, const struct json_t *insn)
 {
 	const char *text = json_text(insn, "disasm");
@@ -21,8 +26,7 @@ struct error *saved_add_bpf(struct saved_code *code, const struct json_t *insn)
 
 		if (before->places.len)
 			slot = *vec_last(&before->places) +
-			       (str_after(vec_last(&before->routine->lines)->text, "(18) ") ? 2 :
-											      1);
+			       saved_slots(vec_last(&before->routine->lines)->text);
 	}
 	code->is_plain |= has_opcode(text);
 	saved_add_line(code, insn, text, slot);
@@ -79,6 +83,16 @@ static bool adds_cpu_offset(const char *text)
 	return strstr(text, "__percpu") || str_equal(text, "(bf) r0 = r0");
 }
 
+const char *as_plain_move(struct arena *arena, const char *text)
+{
+	static const char cast[] = "&(void __percpu *)(";
+	const char *start = strstr(text, cast), *source = start ? start + strlen(cast) : NULL;
+
+	return start ? str_format(arena, "%.*s%.*s", (int)(start - text), text,
+				  (int)strcspn(source, ")"), source) :
+		       text;
+}
+
 static const char *settle(struct saved_code *code, const struct saved_function *function,
 			  size_t index)
 {
@@ -100,6 +114,8 @@ static const char *settle(struct saved_code *code, const struct saved_function *
 			return str_format(code->arena, "%.*s %s", (int)(jump - text), text,
 					  saved_label(code->arena, function, target));
 	}
+	if (strstr(text, "__percpu"))
+		return as_plain_move(code->arena, text);
 	if (equals && str_after(whole, "(18) "))
 		named = settle_pointer(code, equals + strlen(" = "), next_slot);
 	else if (equals && str_after(whole, "(b7) ") && adds_cpu_offset(next))

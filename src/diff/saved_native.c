@@ -88,6 +88,14 @@ static uint64_t find_base(struct arena *arena, const struct saved_function *func
 	return 0;
 }
 
+static const char *function_called(const struct saved_code *code, const char *symbol)
+{
+	vec_each(function, &code->functions)
+		if (str_equal(function->symbol, symbol))
+			return function->routine->name;
+	return without_tag(symbol);
+}
+
 /* Puts a name in place of "0xffff... <name>", and a rank in place of any other address. */
 static const char *settle_addresses(struct saved_code *code, const char *text)
 {
@@ -97,12 +105,14 @@ static const char *settle_addresses(struct saved_code *code, const char *text)
 		bool starts_number = at > text && !isalnum((unsigned char)at[-1]) &&
 				     isdigit((unsigned char)at[*at == '-']);
 		char *end = (char *)at + 1;
-		const char *name =
-			starts_number ? saved_address(code, strtoull(at, &end, 0)) : NULL;
+		uint64_t number = starts_number ? strtoull(at, &end, 0) : 0;
+		/* The JIT only ever moves an address; what it computes with is a constant. */
+		bool is_constant = starts_number && at[-1] == '$' && !str_after(text, "mov");
+		const char *name = is_constant ? NULL : saved_address(code, number);
 
 		if (starts_number && str_after(end, " <") && str_ends_with(end, ">")) {
-			buf_str(&settled,
-				without_tag(str_copy_n(code->arena, end + 2, strlen(end) - 3)));
+			buf_str(&settled, function_called(code, str_copy_n(code->arena, end + 2,
+									   strlen(end) - 3)));
 			break;
 		}
 		buf_add(&settled, name ?: at, name ? strlen(name) : (size_t)(end - at));

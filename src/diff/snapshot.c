@@ -84,6 +84,49 @@ const char *item_get(const struct item *item, const char *key)
 	return NULL;
 }
 
+static int by_routine_name(const void *a, const void *b)
+{
+	return strcmp((*(struct routine *const *)a)->name, (*(struct routine *const *)b)->name);
+}
+
+static int by_program_name(const void *a, const void *b)
+{
+	return strcmp(((const struct snap_program *)a)->name,
+		      ((const struct snap_program *)b)->name);
+}
+
+/* Namesakes keep their order, since the first is the one that is compared. */
+static int by_kind_and_name(const void *a, const void *b)
+{
+	const struct item *left = *(const struct item *const *)a,
+			  *right = *(const struct item *const *)b;
+
+	return strcmp(left->kind, right->kind)	       ?:
+		       strcmp(left->name, right->name) ?:
+							 COMPARE(left, right);
+}
+
+void object_sort(struct arena *arena, struct snap_object *object)
+{
+	VEC(const struct item *) items = { 0 };
+
+	vec_each(item, &object->items)
+		vec_push(arena, &items, item);
+	vec_sort(&items, by_kind_and_name);
+	object->items = (typeof(object->items)){ 0 };
+	vec_each(item, &items)
+		vec_push(arena, &object->items, **item);
+	vec_sort(&object->routines, by_routine_name);
+	vec_sort(&object->programs, by_program_name);
+	vec_each(program, &object->programs) {
+		struct routines *reached = &program->code[LEVEL_OBJ];
+
+		if (reached->len)
+			qsort(reached->at + 1, reached->len - 1, sizeof(struct routine *),
+			      by_routine_name);
+	}
+}
+
 struct snap_program *object_find_program(const struct snap_object *object, const char *name)
 {
 	vec_each(program, &object->programs)

@@ -43,6 +43,9 @@ struct code_line {
 	int32_t target;
 };
 
+/* The name of a program whose source does not tell it. */
+#define NAMELESS "main"
+
 struct routine {
 	const char *name;
 	VEC(struct code_line) lines;
@@ -110,6 +113,8 @@ PRINTF(4, 5)
 void item_set(struct arena *arena, struct item *item, const char *key, const char *format, ...);
 const char *item_get(const struct item *item, const char *key);
 
+/* Puts all in the order of its names, which does not depend on the order in the source. */
+void object_sort(struct arena *arena, struct snap_object *object);
 struct snap_program *object_find_program(const struct snap_object *object, const char *name);
 /* The name, with "#2" and so on if `taken` has it already. */
 const char *unique_name(struct table *taken, const char *name);

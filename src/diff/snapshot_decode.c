@@ -183,6 +183,8 @@ struct error *snapshot_decode(const struct json_t *root, struct snapshot *snapsh
 	snapshot->kernel = json_text(root, "kernel");
 	TRY(need_list(root, "levels", &levels));
 	TRY(need_list(root, "objects", &objects));
+	if (!json_count(objects))
+		return error_new("its list of \"objects\" is empty");
 	for (size_t i = 0; i < json_count(levels); i++)
 		for (int level = 0; level < LEVEL_COUNT; level++)
 			snapshot->has_level[level] |=

@@ -1,0 +1,142 @@
+load ../lib/common
+
+SAMPLE=$FIXTURES/snapshot-format-1.json
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+# edited NAME FLAG...: the diff from the fixture to the same with these flags, which must differ.
+edited() {
+	run --separate-stderr bpfinspect diff "$(fixture "$1")" "$(fixture "$@")"
+	assert_status 1
+}
+
+same() {
+	run --separate-stderr bpfinspect diff "$@"
+	assert_status 0
+	assert_equal "$output" ""
+}
+
+@test "order and build directory are no difference, and leave a snapshot as it is" {
+	same "$(fixture edits)" "$(fixture_elsewhere edits -DREORDERED)"
+	assert_equal "$(bpfinspect snapshot "$(fixture_elsewhere edits -DREORDERED)")" \
+		"$(bpfinspect snapshot "$(fixture_elsewhere edits)")"
+}
+
+@test "an insertion shows as one" {
+	edited flows -DONE_MORE_LINE
+	assert_matches "$output" '^@@ .* @@ count_flows'
+	assert_contains "$output" "+; flow->last_queue = 9;"
+	assert_no_match "$output" '^-.*goto'
+	assert_contains "$output" "1 program changed, 1 unchanged"
+}
+
+@test "a program and a subprogram that print are renamed" {
+	edited edits -Dfirst=primary -Dreport=tell
+	assert_contains "$output" "first was renamed to primary"
+	assert_contains "$output" "report was renamed to tell"
+	assert_lacks "$output" "@@"
+}
+
+@test "a program is affected by the maps that it uses, and no other is" {
+	edited edits -DENTRIES=8
+	assert_contains "$output" "map states: max_entries changed from 4 to 8"
+	assert_contains "$output" "program first affected"
+	assert_contains "$output" "0 programs changed, 1 affected through maps or globals, 1 unchanged"
+}
+
+@test "layouts, enumerators, values, strings, sections and the licence are compared" {
+	edited flows -DSWAPPED_FIELDS
+	assert_matches "$output" 'flow.packets.* moved from offset 0 to 8'
+	edited edits -DBUSY=2
+	assert_contains "$output" STATE_BUSY
+	edited flows -DLIMIT=5
+	assert_contains "$output" "global packet_limit: value changed from 100 to 5"
+	edited flows '-DFORMAT="source %x"'
+	assert_matches "$output" '^\+ .*source %x'
+	edited edits '-DSECTION="xdp.frags"'
+	assert_contains "$output" "section changed from xdp to xdp.frags"
+	assert_contains "$output" "1 program changed, 1 unchanged"
+	edited edits '-DTERMS="Dual MIT/GPL"'
+	assert_contains "$output" '"GPL" to "Dual MIT/GPL"'
+}
+
+@test "a source line that stayed is shown once" {
+	edited flows -DOTHER_MAP
+	assert_matches "$output" '^ ; .*bpf_map_(lookup|update)_elem'
+	assert_no_match "$output" '^[-+];'
+}
+
+@test "each form of the report" {
+	local sides=("$(fixture flows)" "$(fixture flows -DOTHER_MAP)")
+	assert_contains "$(bpfinspect diff "${sides[@]}" --stat)" "function count_flows: +2 -2"
+	assert_no_match "$(bpfinspect diff "${sides[@]}" -U 0)" '^ {9}'
+	assert_matches "$(bpfinspect diff "${sides[@]}" -y)" '_v4\] +\| .*_v6\]'
+	assert_contains "$(bpfinspect diff "${sides[@]}" --color always)" $'\e[3'
+	assert_contains "$(bpfinspect diff "${sides[@]}" --format markdown)" "| count_flows | changed |"
+	assert_json "$(bpfinspect diff "${sides[@]}" -j)" \
+		'.same == false and .unchanged_programs == 1 and .objects[0].functions[0].added == 2'
+}
+
+@test "directories pair objects by path, and equal their snapshots" {
+	mkdir -p old/sub new/sub
+	cp "$(fixture edits)" old/sub/a.o
+	cp "$(fixture edits)" new/sub/a.o
+	cp "$(fixture flows)" old/b.o
+	bpfinspect snapshot old -o old.json
+	same old old.json
+	run bpfinspect diff old.json new
+	assert_status 1
+	assert_contains "$output" "b.o was removed"
+}
+
+@test "a saved obj dump is a side, plain or stable" {
+	for form in -j -p "-j --stable"; do
+		# shellcheck disable=SC2086 # One form is two words.
+		bpfinspect obj dump "$(fixture flows)" $form >dump.json
+		same dump.json "$(fixture flows)"
+		assert_contains "$stderr" "cannot show"
+		run bpfinspect diff dump.json "$(fixture flows -DOTHER_MAP)"
+		assert_status 1
+		assert_contains "$output" "1 function changed"
+	done
+}
+
+@test "format 1 opens whole" {
+	assert_equal "$(bpfinspect snapshot "$SAMPLE")" "$(cat "$SAMPLE")"
+	assert_json "$(cat "$SAMPLE")" '.format == 1 and .levels == ["obj", "xlated", "jited"]'
+}
+
+@test "another kernel is a note, and no difference" {
+	jq '.kernel = "7.0 x86_64"' "$SAMPLE" >other.json
+	same "$SAMPLE" other.json --level jited
+	assert_contains "$stderr" "different kernels"
+}
+
+@test "what cannot be read or did not load is never the same" {
+	local -A edits=(['.format = 2']="format 2" ['.objects = []']="empty" ['[]']="neither"
+		['del(.objects[0].programs[0].xlated)']="loaded on neither side"
+		['.objects[0].functions[0].insns[0] = 1']="disasm")
+	for edit in "${!edits[@]}"; do
+		jq "$edit" "$SAMPLE" >bad.json
+		run --separate-stderr bpfinspect diff bad.json bad.json --level xlated
+		assert_error "${edits[$edit]}"
+	done
+	head -c 500 "$SAMPLE" >bad.json
+	run --separate-stderr bpfinspect diff bad.json bad.json
+	assert_error bad.json "invalid JSON"
+}
+
+@test "hostile names stay text" {
+	jq '.objects[0].programs[0].name = "a|b\u001b[2J\n````<i>" |
+	    .objects[0].functions[0].insns[0].disasm = "\u001b[2J\n````"' "$SAMPLE" >hostile.json
+	for form in --stat -y -U3 --format=markdown; do
+		run bpfinspect diff "$SAMPLE" hostile.json "$form"
+		assert_status 1
+		assert_lacks "$output" $'\e'
+		assert_no_match "$output" '^````($|<)'
+	done
+	assert_contains "$output" 'a\|b'
+	assert_contains "$output" '`````diff'
+}

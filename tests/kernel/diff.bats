@@ -1,0 +1,51 @@
+load ../lib/guest
+
+LIVE="pinned /sys/fs/bpf/a/count_flows"
+
+setup_file() {
+	cp "$(fixture flows -DPINNING=0)" "$GUEST_FILES/flows.o"
+	cp "$(fixture flows -DPINNING=0 -DONE_MORE_LINE)" "$GUEST_FILES/more.o"
+	cp "$(fixture refused)" "$GUEST_FILES/refused.o"
+	cp "$(fixture calls -g0)" "$GUEST_FILES/no-btf.o"
+	guest_start
+	guest 'bpftool prog loadall flows.o /sys/fs/bpf/a && bpftool prog loadall flows.o /sys/fs/bpf/b &&
+	       bpfinspect snapshot --load flows.o -o flows.json'
+}
+
+@test "loading again gives the same snapshot" {
+	guest 'bpfinspect snapshot --load flows.o | cmp - flows.json'
+}
+
+@test "a program equals its object, its snapshot and the dumps of another copy" {
+	local copy="pinned /sys/fs/bpf/b/count_flows"
+	guest "set -e; bpftool -p prog dump xlated $copy >theirs.json
+	       bpfinspect diff theirs.json $LIVE
+	       bpfinspect diff flows.o $LIVE
+	       for level in xlated jited; do
+	           bpfinspect -j prog dump \$level $copy >plain.json
+	           bpfinspect -j prog dump \$level $copy --stable >stable.json
+	           for side in flows.json plain.json stable.json; do
+	               bpfinspect diff \$side $LIVE --level \$level
+	           done
+	       done"
+}
+
+@test "dumps without BTF equal their program" {
+	local live="pinned /sys/fs/bpf/c/caller"
+	guest "bpftool prog loadall no-btf.o /sys/fs/bpf/c &&
+	       bpftool -j prog dump xlated $live >theirs.json && bpfinspect diff theirs.json $live &&
+	       bpfinspect -j prog dump jited $live >ours.json && bpfinspect diff ours.json $live"
+}
+
+@test "an insertion shows in loaded code, with the verifier's figures" {
+	run guest 'bpfinspect diff flows.json more.o --level xlated'
+	assert_status 1
+	assert_matches "$output" 'verified_insns [0-9]+ -> [0-9]+'
+	assert_no_match "$output" '^-.*goto'
+}
+
+@test "an object that does not load is not the same as itself" {
+	run guest 'bpfinspect diff refused.o refused.o --level xlated 2>&1'
+	assert_status 2
+	assert_contains "$output" "does not load"
+}
