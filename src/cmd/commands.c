@@ -14,6 +14,7 @@
 	ROW(prog_pin) \
 	ROW(prog_load) \
 	ROW(prog_loadall) \
+	ROW(prog_run) \
 	/* map */ \
 	/* link */ \
 	/* cgroup */ \
