@@ -17,8 +17,12 @@
 	ROW(prog_run) \
 	/* map */ \
 	/* link */ \
+	ROW(link_show) \
+	ROW(link_pin) \
+	ROW(link_detach) \
 	/* cgroup */ \
 	/* perf */ \
+	ROW(perf_show) \
 	/* net */ \
 	/* feature */ \
 	/* btf */ \
@@ -31,7 +35,12 @@
 	ROW(gen_subskeleton) \
 	ROW(gen_min_core_btf) \
 	/* struct_ops */ \
+	ROW(struct_ops_show) \
+	ROW(struct_ops_register) \
+	ROW(struct_ops_unregister) \
+	ROW(struct_ops_dump) \
 	/* iter */ \
+	ROW(iter_pin) \
 	ROW(version) \
 	/* Beyond bpftool */ \
 	ROW(diff) \
