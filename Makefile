@@ -19,7 +19,7 @@ ifneq ($(filter deps,$(MAKECMDGOALS)),)
 # installed them. So any other goal goes to a second make.
 
 PACKAGES := gcc libc6-dev pkg-config clang-19 llvm-19 \
-	libbpf-dev libelf-dev libcapstone-dev libjansson-dev libreadline-dev libdw-dev
+	libbpf-dev libelf-dev zlib1g-dev libcapstone-dev libjansson-dev libreadline-dev libdw-dev
 TEST_PACKAGES := libcmocka-dev bats jq bpftool xdp-tools g++ gcc-bpf man-db \
 	qemu-system-x86 busybox-static cpio lz4 xz-utils zstd dwz lld git libxml2-utils
 LATER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
@@ -70,7 +70,7 @@ endif
 HAVE_READLINE := $(if $(filter 0,$(READLINE)),0,1)
 HAVE_LIBDW := $(if $(filter 0,$(LIBDW)),0,1)
 
-MODULES := libbpf libelf capstone jansson \
+MODULES := libbpf libelf zlib capstone jansson \
 	$(if $(filter 1,$(HAVE_READLINE)),readline) $(if $(filter 1,$(HAVE_LIBDW)),libdw)
 MODULE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(MODULES) 2>/dev/null))
 MODULE_LIBS := $(shell $(PKG_CONFIG) --libs $(MODULES) 2>/dev/null)
@@ -139,6 +139,7 @@ libraries:
 	@command -v $(firstword $(PKG_CONFIG)) >/dev/null || \
 		{ echo "$(PKG_CONFIG) is missing: $(call remedy,pkg-config)" >&2; exit 1; }
 	$(call need,libelf,libelf-dev)
+	$(call need,zlib,zlib1g-dev)
 	$(call need,libbpf >= 1.1,libbpf-dev)
 	$(call need,capstone >= 4,libcapstone-dev)
 	$(call need,jansson,libjansson-dev)

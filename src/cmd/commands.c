@@ -14,8 +14,10 @@
 	ROW(prog_pin) \
 	ROW(prog_load) \
 	ROW(prog_loadall) \
+	ROW(prog_tracelog) \
 	ROW(prog_run) \
 	/* map */ \
+	ROW(map_event_pipe) \
 	/* link */ \
 	ROW(link_show) \
 	ROW(link_pin) \
@@ -25,6 +27,8 @@
 	ROW(perf_show) \
 	/* net */ \
 	/* feature */ \
+	ROW(feature_probe) \
+	ROW(feature_list_builtins) \
 	/* btf */ \
 	ROW(btf_show) \
 	ROW(btf_dump) \

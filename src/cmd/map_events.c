@@ -1,0 +1,197 @@
+/* map event_pipe */
+#include <bpf/libbpf.h>
+#include <linux/perf_event.h>
+
+#include "base/bytes.h"
+#include "base/interrupt.h"
+#include "cmd/select.h"
+#include "cmd/stream.h"
+#include "kernel/kernel.h"
+#include "kernel/names.h"
+#include "out/libbpf_log.h"
+
+enum { RING_PAGES = 16, NS_PER_SECOND = 1000000000, ROW_BYTES = 16, UNSET = -1 };
+
+struct events_args {
+	struct selector map;
+	int cpu, index;
+};
+
+#define AT(member) offsetof(struct events_args, member)
+
+struct perf_reader {
+	struct out *out;
+	int index; /* UNSET if each CPU has its own */
+};
+
+static void emit_data(struct out *out, struct bytes data)
+{
+	out_list(out, "data");
+	for (size_t i = 0; i < data.len; i++) {
+		if (out_is_json(out))
+			out_uint(out, NULL, NULL, data.at[i]);
+		else if (i % ROW_BYTES == 0)
+			out_bytes(out, NULL, "{}\n", data.at + i, MIN(data.len - i, ROW_BYTES));
+	}
+	out_end(out);
+}
+
+static void emit_sample(struct out *out, struct reader *body, int cpu, int index)
+{
+	const uint64_t time = read_uint(body, sizeof(time));
+
+	out_uint(out, "timestamp", NULL, time);
+	out_uint(out, NULL, "== @{}", time / NS_PER_SECOND);
+	out_uint(out, NULL, ".{09}", time % NS_PER_SECOND);
+	out_textf(out, " CPU: %d index: %d =====\n", cpu, index);
+	emit_data(out, read_bytes(body, read_u32(body)));
+}
+
+static void emit_loss(struct out *out, struct reader *body)
+{
+	out_record(out, "lost");
+	out_uint(out, "id", NULL, read_uint(body, sizeof(uint64_t)));
+	out_uint(out, "count", "lost {} events\n", read_uint(body, sizeof(uint64_t)));
+	out_end(out);
+}
+
+static enum bpf_perf_event_ret on_perf_event(void *data, int cpu, struct perf_event_header *event)
+{
+	const struct perf_reader *reader = data;
+	struct reader body = { .rest = { (const uint8_t *)event, event->size },
+			       .big_endian = HOST_IS_BIG_ENDIAN };
+	const int index = reader->index == UNSET ? cpu : reader->index;
+	struct out *out = reader->out;
+
+	read_bytes(&body, sizeof(*event));
+	out_record(out, NULL);
+	out_uint(out, "type", NULL, event->type);
+	out_int(out, "cpu", NULL, cpu);
+	out_int(out, "index", NULL, index);
+	if (event->type == PERF_RECORD_SAMPLE)
+		emit_sample(out, &body, cpu, index);
+	else if (event->type == PERF_RECORD_LOST)
+		emit_loss(out, &body);
+	else
+		out_textf(out, "unknown event type=%u size=%u\n", event->type, event->size);
+	out_end(out);
+	return LIBBPF_PERF_EVENT_CONT;
+}
+
+DEFINE_AUTO(struct perf_buffer *, perf_buffer__free)
+DEFINE_AUTO(struct ring_buffer *, ring_buffer__free)
+
+static struct error *follow_perf_array(struct ctx *ctx, int fd, int cpu, int index)
+{
+	struct perf_reader reader = { ctx->out, index };
+	struct perf_event_attr event = {
+		.size = sizeof(event),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_BPF_OUTPUT,
+		.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_RAW,
+		.sample_period = 1,
+		.wakeup_events = 1,
+	};
+	LIBBPF_OPTS(perf_buffer_raw_opts, rings, .cpu_cnt = cpu != UNSET, .cpus = &cpu,
+		    .map_keys = &index);
+	AUTO(perf_buffer__free)
+	struct perf_buffer *buffer =
+		perf_buffer__new_raw(fd, RING_PAGES, &event, on_perf_event, &reader, &rings);
+
+	if (!buffer)
+		return libbpf_error(errno, "installing perf rings");
+	out_list(ctx->out, NULL);
+	for (bool more = true; more;) {
+		more = stream_wait(ctx, perf_buffer__epoll_fd(buffer));
+		if (perf_buffer__consume(buffer) < 0)
+			return libbpf_error(errno, "reading perf rings");
+	}
+	out_end(ctx->out);
+	return NULL;
+}
+
+static int on_record(void *data, void *record, size_t size)
+{
+	const struct ctx *ctx = data;
+
+	out_record(ctx->out, NULL);
+	out_uint(ctx->out, "size", "== size: {} =====\n", size);
+	emit_data(ctx->out, (struct bytes){ record, size });
+	out_end(ctx->out);
+	/* Otherwise a busy producer would keep libbpf reading for ever. */
+	return stream_is_over(ctx) ? -EINTR : 0;
+}
+
+static struct error *follow_ring_buffer(struct ctx *ctx, int fd)
+{
+	AUTO(ring_buffer__free)
+	struct ring_buffer *ring = ring_buffer__new(fd, on_record, ctx, NULL);
+
+	if (!ring)
+		return libbpf_error(errno, "mapping the ring buffer");
+	out_list(ctx->out, NULL);
+	while (stream_wait(ctx, fd))
+		ring_buffer__consume(ring);
+	out_end(ctx->out);
+	return NULL;
+}
+
+static struct error *check_place(const struct events_args *args, const struct bpf_map_info *info)
+{
+	const int cpus = libbpf_num_possible_cpus();
+
+	if (info->type == BPF_MAP_TYPE_RINGBUF)
+		return error_hint(error_new("map %u is one ring buffer for all CPUs", info->id),
+				  "leave out 'cpu' and 'index'");
+	if (cpus > 0 && args->cpu >= cpus)
+		return error_new("there is no CPU %d: the last is %d", args->cpu, cpus - 1);
+	if ((uint32_t)args->index >= info->max_entries)
+		return error_new("map %u has no index %d: the last is %u", info->id, args->index,
+				 info->max_entries - 1);
+	return NULL;
+}
+
+static struct error *event_pipe(struct ctx *ctx, const void *arguments)
+{
+	const struct events_args *args = arguments;
+	struct bpf_map_info info = { 0 };
+	int fd;
+
+	if ((args->cpu == UNSET) != (args->index == UNSET))
+		return error_new("'cpu' and 'index' go together: give both or neither");
+	TRY(select_one(ctx, HANDLE_MAP, &args->map, &fd));
+	TRY(handle_info(fd, &info, sizeof(info)));
+	if (info.type != BPF_MAP_TYPE_PERF_EVENT_ARRAY && info.type != BPF_MAP_TYPE_RINGBUF)
+		return error_new("map %u has type %s, not perf_event_array or ringbuf", info.id,
+				 kernel_type_name(ctx, MAP_TYPES, info.type) ?: "unknown");
+	if (args->cpu != UNSET)
+		TRY(check_place(args, &info));
+	interrupt_catch(ctx->arena);
+	if (info.type == BPF_MAP_TYPE_RINGBUF)
+		return follow_ring_buffer(ctx, fd);
+	return follow_perf_array(ctx, fd, args->cpu, args->index);
+}
+
+static struct error *parse_place(struct words *words, const struct param *param, void *value)
+{
+	uint32_t number;
+
+	TRY(arg_u32.parse(words, param, &number));
+	if (number > INT32_MAX)
+		return error_new("%u is too large for '%s'", number, param->syntax);
+	*(int *)value = (int)number;
+	return NULL;
+}
+
+static const struct arg_type arg_place = { .parse = parse_place };
+
+const struct command cmd_map_event_pipe = {
+	.name = "map event_pipe",
+	.summary = "Print the events of a perf event array or a ring buffer, until Ctrl-C",
+	.example = "map event_pipe name events",
+	.run = event_pipe,
+	ARGS(struct events_args, .cpu = UNSET, .index = UNSET),
+	PARAMS(PARAM("MAP", arg_map, AT(map), "the map"),
+	       PARAM("cpu N", arg_place, AT(cpu), "read this CPU alone"),
+	       PARAM("index M", arg_place, AT(index), "the slot of the array for that CPU's ring")),
+};
