@@ -14,6 +14,8 @@
 	ROW(prog_pin) \
 	ROW(prog_load) \
 	ROW(prog_loadall) \
+	ROW(prog_attach) \
+	ROW(prog_detach) \
 	ROW(prog_tracelog) \
 	ROW(prog_run) \
 	/* map */ \
@@ -23,9 +25,16 @@
 	ROW(link_pin) \
 	ROW(link_detach) \
 	/* cgroup */ \
+	ROW(cgroup_show) \
+	ROW(cgroup_tree) \
+	ROW(cgroup_attach) \
+	ROW(cgroup_detach) \
 	/* perf */ \
 	ROW(perf_show) \
 	/* net */ \
+	ROW(net_show) \
+	ROW(net_attach) \
+	ROW(net_detach) \
 	/* feature */ \
 	ROW(feature_probe) \
 	ROW(feature_list_builtins) \
