@@ -9,7 +9,7 @@
 
 /* Newer than the oldest headers that we build with. */
 enum { PROG_NETFILTER = 32, ATTACH_NETFILTER = 45 };
-enum { MAP_CGRP_STORAGE = 32, MAP_ARENA, MAP_INSN_ARRAY };
+enum { MAP_CGRP_STORAGE = 32, MAP_ARENA, MAP_INSN_ARRAY, MAP_RHASH };
 
 enum { LOG_SIZE = 4096 };
 
@@ -64,14 +64,14 @@ bool feature_has_prog_type(uint32_t type, uint32_t ifindex)
 	return loads(type, insns, ARRAY_SIZE(insns), ifindex, NULL);
 }
 
-/* The call has no arguments, so most loads fail. What counts is the verifier's reason. */
+/* What counts is the verifier's reason: the load is made to fail, which saves compiling it. */
 bool feature_has_helper(uint32_t prog_type, int32_t helper, uint32_t ifindex)
 {
 	static const char *const refusals[] = {
 		"invalid func ",       "unknown func ",		  "cannot use helper ",
 		"not supported by FW", "unsupported function id",
 	};
-	const struct bpf_insn insns[] = { INSN(BPF_JMP | BPF_CALL, 0, helper), EXIT };
+	const struct bpf_insn insns[] = { INSN(BPF_JMP | BPF_CALL, 0, helper), { .code = BPF_ALU64 | BPF_MOV | BPF_X, .src_reg = BPF_REG_9 }, EXIT };
 	char log[LOG_SIZE] = "";
 
 	if (loads(prog_type, insns, ARRAY_SIZE(insns), ifindex, log))
@@ -124,6 +124,7 @@ bool feature_has_map_type(uint32_t type, uint32_t ifindex)
 	case MAP_INSN_ARRAY:
 		return creates(type, sizeof(uint32_t), 4 * sizeof(uint32_t), 1, &options);
 	default:
+		options.map_flags = type == MAP_RHASH ? BPF_F_NO_PREALLOC : 0;
 		return creates(type, sizeof(uint32_t), sizeof(uint32_t), 1, &options);
 	}
 }
@@ -152,25 +153,25 @@ bool feature_has_bounded_loops(uint32_t ifindex)
 	return accepts(insns, ARRAY_SIZE(insns), ifindex);
 }
 
-/* Each version of the instruction set brought a jump of its own. */
-static bool accepts_jump(uint8_t code, uint32_t ifindex)
+static bool accepts_one(struct bpf_insn insn, uint32_t ifindex)
 {
-	const struct bpf_insn insns[] = { SET_R0(0), INSN(code, 0, 0), EXIT };
+	const struct bpf_insn insns[] = { SET_R0(0), insn, EXIT };
 
 	return accepts(insns, ARRAY_SIZE(insns), ifindex);
 }
 
 bool feature_has_isa_v2(uint32_t ifindex)
 {
-	return accepts_jump(BPF_JMP | BPF_JLT, ifindex);
+	return accepts_one(INSN(BPF_JMP | BPF_JLT, 0, 0), ifindex);
 }
 
 bool feature_has_isa_v3(uint32_t ifindex)
 {
-	return accepts_jump(BPF_JMP32 | BPF_JLT, ifindex);
+	return accepts_one(INSN(BPF_JMP32 | BPF_JLT, 0, 0), ifindex);
 }
 
 bool feature_has_isa_v4(uint32_t ifindex)
 {
-	return accepts_jump(BPF_JMP32 | BPF_JA, ifindex);
+	/* A sign-extending move. Debian's 6.1 takes the long jump of v4, but not this. */
+	return accepts_one(INSN(BPF_ALU64 | BPF_MOV | BPF_X, 8, 0), ifindex);
 }

@@ -1,0 +1,132 @@
+# feature probe, prog run, prog tracelog and map event_pipe.
+
+load ../lib/guest
+
+setup_file() {
+	cp "$(fixture events)" "$GUEST_FILES"
+	printf ABCDEFGHIJKLMNOPQRST >"$GUEST_FILES/packet"
+	# follow ARGUMENTS starts a reader and waits until it polls; finish ends it.
+	cat >"$GUEST_FILES/reader.sh" <<-'END'
+		follow() {
+			bpfinspect "$@" >seen &
+			reader=$!
+			until grep -q '^7 ' /proc/$reader/syscall; do sleep 0.05; done
+		}
+		await() { until grep -q "$1" seen; do sleep 0.05; done; }
+		finish() { kill -INT $reader && wait $reader && cat seen; }
+		fire() { bpfinspect prog run name "$@" data_in packet >/dev/null; }
+	END
+	guest_start
+	guest 'bpfinspect prog loadall events.o /sys/fs/bpf/events'
+}
+
+reading() {
+	guest --timeout 20 ". ./reader.sh; $1"
+}
+
+refuses() {
+	run --separate-stderr guest "bpfinspect $1"
+	assert_error "${@:2}"
+}
+
+@test "prog run shows data and context as bpftool does" {
+	line='prog run name announce data_in packet data_out - ctx_in mark ctx_out - repeat 3'
+	guest 'head -c 12 /dev/zero >mark'
+	ours=$(guest "bpfinspect -j $line")
+	covers "$ours" "$(guest "bpftool -j $line")" duration
+	assert_json "$ours" '.retval == 2 and .ctx_out[8] == 3'
+	assert_equal "$(guest "bpfinspect $line" | sed 's/[0-9]*ns$//')" \
+		"$(guest "bpftool $line" | sed 's/[0-9]*ns$//')"
+}
+
+@test "prog run takes an object, standard input and an output file" {
+	guest 'bpfinspect prog run obj events.o prog announce data_in - data_out after <packet &&
+		cmp packet after'
+}
+
+@test "prog run returns the context of a syscall program" {
+	assert_json "$(guest 'printf A | bpfinspect -j prog run name increment ctx_in - ctx_out -')" \
+		'.retval == 66 and .ctx_out == [66]'
+}
+
+@test "prog run says why the kernel refuses" {
+	refuses 'prog run name announce' '0 bytes of data' '14 bytes'
+	refuses 'prog run name unrunnable' 'no test run' kprobe
+	refuses 'prog run name announce data_in packet data_out short data_size_out 3' 'does not fit'
+	guest 'test ! -e short'
+}
+
+@test "tracelog mounts a tracefs unless -n, and closes its JSON at Ctrl-C" {
+	guest 'umount /sys/kernel/tracing; umount -l /sys/kernel/debug; true'
+	refuses '-n prog tracelog' 'no tracefs'
+	assert_json "$(reading 'follow -j prog tracelog; fire speak; await length; finish')" \
+		'length == 1 and (.[0] | endswith("bpf_trace_printk: length 20\n"))'
+}
+
+@test "tracelog ends when its reader does, though nothing more arrives" {
+	run reading 'fire speak; (bpfinspect prog tracelog; echo "status $?" >&2) | head -n 1'
+	assert_status 0
+	assert_contains "$output" 'length 20'
+	assert_contains "$output" 'status 0'
+}
+
+@test "event_pipe reads a perf event array, and counts what was lost" {
+	events=$(reading 'follow -j map event_pipe name samples; kill -STOP $reader
+		fire announce repeat 3000; kill -CONT $reader; await data; sleep 0.5
+		fire announce; await lost; finish')
+	assert_json "$events" '.[0] | .timestamp > 0 and
+		del(.timestamp) == {type: 9, cpu: 0, index: 0, data: [161, 178, 195, 20]}'
+	assert_json "$events" 'map(.lost.count // 1) | add == 3001'
+}
+
+@test "event_pipe reads one CPU" {
+	text=$(reading 'follow map event_pipe name samples cpu 0 index 0; fire announce; finish')
+	assert_matches "$text" '^== @[0-9]+\.[0-9]{9} CPU: 0 index: 0 =====$'
+	assert_matches "$text" '^a1 b2 c3 14$'
+}
+
+@test "event_pipe reads a ring buffer" {
+	assert_json "$(reading 'follow -j map event_pipe name records; fire announce; await data
+		finish')" 'unique == [{size: 4, data: [161, 178, 195, 20]}]'
+}
+
+@test "event_pipe refuses other maps, CPUs and indexes" {
+	refuses 'map event_pipe name events.rodata' 'has type array'
+	refuses 'map event_pipe name records cpu 0 index 0' 'one ring buffer'
+	refuses 'map event_pipe name samples cpu 999 index 0' 'no CPU 999'
+	refuses 'map event_pipe name samples cpu 0 index 999' 'no index 999'
+}
+
+@test "feature probe tells this kernel from the other" {
+	guest 'mkdir -p /boot; printf "CONFIG_BPF_JIT=y\nCONFIG_HZ=250\n" | gzip >/boot/config-$(uname -r)'
+	found=$(guest 'bpfinspect -j feature probe full')
+	assert_json "$found" '.system_config | .CONFIG_HZ == "250" and .CONFIG_BPF == null and
+		.bpf_jit_enable == 1'
+	assert_json "$found" '.program_types | .have_kprobe_prog_type and .have_tracing_prog_type'
+	assert_json "$found" '.helpers.xdp_available_helpers | any(. == "bpf_xdp_adjust_head") and
+		any(. == "bpf_trace_printk") and all(. != "bpf_skb_store_bytes")'
+	assert_json "$found" '[.program_types.have_netfilter_prog_type, .misc.have_v4_isa_extension,
+		.map_types.have_cgrp_storage_map_type, .map_types.have_arena_map_type] |
+		unique == [$kernel == "6.12"]' --arg kernel "$GUEST_KERNEL"
+}
+
+@test "unprivileged macros compile, and the next command has its privilege back" {
+	guest 'printf "feature probe unprivileged macros prefix K_\nprog pin name speak /sys/fs/bpf/s" |
+		bpfinspect batch file - && test -e /sys/fs/bpf/s' >"$BATS_TEST_TMPDIR/all"
+	header=$(grep -v '^processed' "$BATS_TEST_TMPDIR/all")
+	assert_lacks "$header" bpf_trace_printk
+	gcc -Wundef -Werror -fsyntax-only -xc - <<-END
+		$header
+		#if !defined K_HAVE_BPF_SYSCALL || !defined K_NO_HAVE_XDP_PROG_TYPE
+		#error types
+		#elif K_HAVE_PROG_TYPE_HELPER(xdp, bpf_redirect)
+		#error helpers
+		#endif
+	END
+}
+
+@test "a device that offloads nothing has no features" {
+	assert_json "$(guest 'bpfinspect -j feature probe dev lo')" \
+		'.program_types == {have_sched_cls_prog_type: false, have_xdp_prog_type: false} and
+		([.map_types[], .misc[]] | any | not) and (has("system_config") | not)'
+}
