@@ -71,7 +71,10 @@ bool feature_has_helper(uint32_t prog_type, int32_t helper, uint32_t ifindex)
 		"invalid func ",       "unknown func ",		  "cannot use helper ",
 		"not supported by FW", "unsupported function id",
 	};
-	const struct bpf_insn insns[] = { INSN(BPF_JMP | BPF_CALL, 0, helper), { .code = BPF_ALU64 | BPF_MOV | BPF_X, .src_reg = BPF_REG_9 }, EXIT };
+	const struct bpf_insn insns[] = { INSN(BPF_JMP | BPF_CALL, 0, helper),
+					  { .code = BPF_ALU64 | BPF_MOV | BPF_X,
+					    .src_reg = BPF_REG_9 },
+					  EXIT };
 	char log[LOG_SIZE] = "";
 
 	if (loads(prog_type, insns, ARRAY_SIZE(insns), ifindex, log))
