@@ -1,4 +1,5 @@
 # feature list_builtins, and what feature probe, prog run and map event_pipe refuse at once.
+# shellcheck disable=SC2016 # jq and the guest expand these
 
 load ../lib/common
 

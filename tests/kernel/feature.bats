@@ -1,4 +1,5 @@
 # feature probe, prog run, prog tracelog and map event_pipe.
+# shellcheck disable=SC2016 # jq and the guest expand these
 
 load ../lib/guest
 
