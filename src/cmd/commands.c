@@ -19,7 +19,21 @@
 	ROW(prog_tracelog) \
 	ROW(prog_run) \
 	/* map */ \
+	ROW(map_show) \
+	ROW(map_dump) \
+	ROW(map_update) \
+	ROW(map_lookup) \
+	ROW(map_getnext) \
+	ROW(map_delete) \
+	ROW(map_pin) \
 	ROW(map_event_pipe) \
+	ROW(map_create) \
+	ROW(map_peek) \
+	ROW(map_push) \
+	ROW(map_enqueue) \
+	ROW(map_pop) \
+	ROW(map_dequeue) \
+	ROW(map_freeze) \
 	/* link */ \
 	ROW(link_show) \
 	ROW(link_pin) \

@@ -1,0 +1,169 @@
+#include "cmd/map_data.h"
+
+#include <bpf/bpf.h>
+#include <ctype.h>
+
+#include "btf/assign_json.h"
+#include "cmd/select.h"
+
+static bool read_number(const char *word, bool hex, unsigned long long *number)
+{
+	char *end;
+
+	*number = strtoull(word, &end, hex ? 16 : 0);
+	return isxdigit((unsigned char)*word) && !*end;
+}
+
+static bool abbreviates_any(const char *word, const char *const *keywords)
+{
+	for (; word && *word && *keywords; keywords++)
+		if (str_after(*keywords, word))
+			return true;
+	return false;
+}
+
+static bool ends_data(const char *word, bool hex)
+{
+	static const char *const keywords[] = { "key", "value", "any", "exist", "noexist", NULL };
+	unsigned long long number;
+
+	return !word || (!read_number(word, hex, &number) && abbreviates_any(word, keywords));
+}
+
+static struct error *parse_key(struct words *words, const struct param *param UNUSED, void *value)
+{
+	struct map_data *data = value;
+	const char *word = NULL;
+
+	data->given = true;
+	data->hex = words_accept(words, "hex");
+	while (!ends_data(words_peek(words), data->hex)) {
+		TRY(words_take(words, "a byte", &word));
+		vec_push(words->ctx->arena, &data->words, word);
+	}
+	return NULL;
+}
+
+static struct error *parse_value(struct words *words, const struct param *param, void *value)
+{
+	static const char *const selectors[] = { "id", "pinned", "tag", "name", NULL };
+	struct map_data *data = value;
+
+	if (!abbreviates_any(words_peek(words), selectors))
+		return parse_key(words, param, value);
+	data->given = true;
+	return arg_prog.parse(words, param, &data->object);
+}
+
+const struct arg_type arg_map_key = {
+	.parse = parse_key,
+	.grammar = "DATA := [hex] BYTE... | JSON",
+};
+
+const struct arg_type arg_map_value = {
+	.parse = parse_value,
+	.grammar = "VALUE := [hex] BYTE... | JSON | MAP | PROG",
+};
+
+static struct error *store_bytes(const struct map *map, const struct map_data *data,
+				 const char *name, const struct assignee *to)
+{
+	for (size_t i = 0; i < data->words.len; i++) {
+		const char *word = data->words.at[i];
+		unsigned long long byte;
+
+		if (!read_number(word, data->hex, &byte))
+			return error_hint(error_new("%s: '%s' is not a byte", name, word),
+					  "write 171, 0xab, or 'hex' and then ab");
+		if (byte > UINT8_MAX)
+			return error_hint(error_new("%s: the byte '%s' is over 255", name, word),
+					  "give each byte as a word of its own");
+		if (i < to->size)
+			to->bytes[i] = byte;
+	}
+	if (data->words.len == to->size)
+		return NULL;
+	return error_new("the %s of %s has %zu byte%s, not %zu", name, map->label, to->size,
+			 plural(to->size), data->words.len);
+}
+
+/* A lone word is JSON, unless it can only be meant as a byte. */
+static bool is_json(const struct map_data *data, const struct assignee *to)
+{
+	unsigned long long number;
+
+	if (data->hex || data->words.len != 1)
+		return false;
+
+	const char *word = str_skip_space(data->words.at[0]);
+	if (*word && strchr("{[\"", *word))
+		return true;
+	if (!to->type_id || (to->size == 1 && read_number(word, false, &number)))
+		return false;
+
+	const struct btf_type *type = btf_type_of(to->btf, btf_strip(to->btf, to->type_id));
+	return !btf_is_composite(type) && !btf_is_array(type) && !btf_is_datasec(type);
+}
+
+static struct error *store(const struct map *map, const struct map_data *data, const char *name,
+			   const struct assignee *to)
+{
+	if (!data->given && to->size)
+		return error_new("'%s' is missing: that of %s has %zu byte%s", name, map->label,
+				 to->size, plural(to->size));
+	if (!is_json(data, to))
+		return store_bytes(map, data, name, to);
+	if (to->type_id)
+		return btf_assign_json(to, name, data->words.at[0]);
+	return error_hint(
+		error_new("%s has no type for its %s, so it takes no JSON", map->label, name),
+		"give %zu byte%s", to->size, plural(to->size));
+}
+
+struct error *map_data_key(struct ctx *ctx, const struct map *map, const struct map_data *data,
+			   uint8_t **key)
+{
+	const size_t size = map->info.key_size;
+
+	*key = size ? arena_alloc(ctx->arena, size, 1) : NULL;
+	return store(map, data, "key",
+		     &(struct assignee){ map->btf, map->key_type, *key, size, HOST_IS_BIG_ENDIAN });
+}
+
+static struct error *store_descriptor(struct ctx *ctx, const struct map *map,
+				      const struct selector *object, uint8_t *value)
+{
+	const enum handle_kind kind =
+		map_type_holds_maps(map->info.type) ? HANDLE_MAP : HANDLE_PROG;
+	int fd = -1;
+
+	if (object->by == SELECT_ALL || (kind == HANDLE_MAP && object->by == SELECT_TAG))
+		return error_hint(
+			error_new("the value of %s is a %s", map->label, handle_noun(kind)),
+			"write 'value id N', 'value pinned PATH' or 'value name NAME'");
+	TRY(select_one(ctx, kind, object, &fd), "value");
+	memcpy(value, &fd, MIN(sizeof(fd), map->values_size));
+	return NULL;
+}
+
+struct error *map_data_value(struct ctx *ctx, const struct map *map, const struct map_data *data,
+			     uint8_t **value)
+{
+	const size_t size = map->info.value_size;
+
+	*value = arena_alloc(ctx->arena, map->values_size, 1);
+	if (map->info.type == BPF_MAP_TYPE_PROG_ARRAY || map_type_holds_maps(map->info.type))
+		return store_descriptor(ctx, map, &data->object, *value);
+	if (data->object.by != SELECT_ALL)
+		return error_new("%s holds neither programs nor maps", map->label);
+	/* Naming one global must not wipe the others. */
+	if (map->value_type && btf_is_datasec(btf_type_of(map->btf, map->value_type)) &&
+	    bpf_map_lookup_elem(map->fd, &(uint32_t){ 0 }, *value))
+		return map_refusal(map, MAP_READ, errno);
+	TRY(store(
+		map, data, "value",
+		&(struct assignee){ map->btf, map->value_type, *value, size, HOST_IS_BIG_ENDIAN }));
+	for (unsigned int cpu = 1; cpu < map->cpus; cpu++)
+		memcpy(*value + cpu * ROUND_UP(size, 8), *value, size);
+	return NULL;
+}
