@@ -27,8 +27,9 @@ static const struct bpf_program *first_iterator(const struct loader *loader)
 
 static struct error *refusal(int code, const struct bpf_program *prog, bool has_map)
 {
-	struct error *error = kernel_error(code, "making an iterator of '%s' (%s)",
-					   bpf_program__name(prog), bpf_program__section_name(prog));
+	struct error *error =
+		kernel_error(code, "making an iterator of '%s' (%s)", bpf_program__name(prog),
+			     bpf_program__section_name(prog));
 
 	if (code == EBADF && !has_map)
 		return error_hint(error, "it walks a map: name one with 'map MAP'");

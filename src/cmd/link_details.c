@@ -270,10 +270,25 @@ static void emit_counter(struct ctx *ctx, const struct link_perf *perf)
 	emit_optional(ctx->out, "cookie", "cookie {}  ", counter->cookie);
 }
 
+static uint64_t cookie_of(const struct link_perf *perf)
+{
+	const uint64_t cookies[] = {
+		[LINK_PERF_UPROBE] = perf->uprobe.cookie,
+		[LINK_PERF_URETPROBE] = perf->uprobe.cookie,
+		[LINK_PERF_KPROBE] = perf->kprobe.cookie,
+		[LINK_PERF_KRETPROBE] = perf->kprobe.cookie,
+		[LINK_PERF_TRACEPOINT] = perf->tracepoint_cookie,
+		[LINK_PERF_COUNTER] = perf->counter.cookie,
+	};
+
+	return perf->type < ARRAY_SIZE(cookies) ? cookies[perf->type] : 0;
+}
+
 static void emit_perf_event(struct ctx *ctx, const struct link *link)
 {
 	const struct link_perf *perf = &link->info.perf;
 	struct out *out = ctx->out;
+	const uint64_t cookie = cookie_of(perf);
 
 	switch (perf->type) {
 	case LINK_PERF_UPROBE:
@@ -281,7 +296,7 @@ static void emit_perf_event(struct ctx *ctx, const struct link *link)
 		emit_return(out, perf->type == LINK_PERF_URETPROBE, "uprobe", "uretprobe");
 		out_str(out, "file", "{}", link->name);
 		emit_address(out, "offset", "+0x{}  ", perf->offset);
-		emit_optional(out, "cookie", "cookie {}  ", perf->uprobe.cookie);
+		emit_optional(out, "cookie", "cookie {}  ", cookie);
 		emit_address(out, "ref_ctr_offset",
 			     perf->uprobe.ref_ctr_offset ? "ref_ctr_offset 0x{}  " : NULL,
 			     perf->uprobe.ref_ctr_offset);
@@ -294,12 +309,12 @@ static void emit_perf_event(struct ctx *ctx, const struct link *link)
 		out_str(out, "func", "{}", link->name);
 		emit_address(out, "offset", perf->offset ? "+0x{}" : NULL, perf->offset);
 		emit_optional(out, "missed", "  missed {}", perf->kprobe.missed);
-		emit_optional(out, "cookie", "  cookie {}", perf->kprobe.cookie);
+		emit_optional(out, "cookie", "  cookie {}", cookie);
 		out_text(out, "  ");
 		break;
 	case LINK_PERF_TRACEPOINT:
 		out_str(out, "tracepoint", "\n\ttracepoint {}  ", link->name);
-		emit_optional(out, "cookie", "cookie {}  ", perf->tracepoint_cookie);
+		emit_optional(out, "cookie", "cookie {}  ", cookie);
 		break;
 	case LINK_PERF_COUNTER:
 		emit_counter(ctx, perf);
@@ -307,6 +322,8 @@ static void emit_perf_event(struct ctx *ctx, const struct link *link)
 	default:
 		break;
 	}
+	if (cookie)
+		out_uint(out, "bpf_cookie", "\n\tbpf_cookie {}", cookie);
 }
 
 void link_emit_details(struct ctx *ctx, const struct link *link)

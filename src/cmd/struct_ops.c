@@ -96,6 +96,14 @@ const struct command cmd_struct_ops_show = {
 	PARAMS(PARAM("[MAP]", arg_map, AT(map), "the maps to show; all by default")),
 };
 
+static void emit_pointer(struct out *out, const char *key, uint64_t address)
+{
+	if (address)
+		out_hex(out, key, NULL, address);
+	else
+		out_str(out, key, NULL, "(nil)");
+}
+
 /* In place of a function's address, the kernel gives the id of its program. */
 static void emit_callback(struct ctx *ctx, const struct btf *btf, const char *key,
 			  uint32_t prototype, uint32_t id)
@@ -105,6 +113,11 @@ static void emit_callback(struct ctx *ctx, const struct btf *btf, const char *ke
 	struct prog prog;
 
 	btf_declare(&text, btf, prototype, "");
+
+	/* bpftool has a space after the return type. */
+	const char *declared = str_copy(ctx->arena, buf_text(&text));
+	const int result = (int)strcspn(declared, "(");
+	buf_format(buf_clear(&text), "%.*s %s", result, declared, declared + result);
 	if (fd >= 0 && !failed(prog_read(ctx, fd, 0, &prog)))
 		buf_format(&text, " %s/prog_id:%u", prog.name, id);
 	else
@@ -128,6 +141,8 @@ static void emit_member(struct ctx *ctx, const struct btf *btf, const struct btf
 	btf_field_read(btf, field, holder, &number);
 	if (btf_is_func_proto(btf_type_of(btf, pointee)))
 		emit_callback(ctx, btf, field->name, pointee, number.low);
+	else if (btf_is_ptr(type) && !ctx->options.json && !ctx->options.pretty)
+		emit_pointer(ctx->out, field->name, number.low);
 	else if (field->bit_size)
 		out_hex(ctx->out, field->name, NULL, number.low);
 	else if (btf_is_composite(type))
