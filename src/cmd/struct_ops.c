@@ -35,8 +35,15 @@ static struct error *visit_map(struct ctx *ctx, const struct handle *handle, voi
 	if (info.type != BPF_MAP_TYPE_STRUCT_OPS && walk->skips_others)
 		return NULL;
 	TRY(struct_ops_read(ctx, handle->fd, &ops));
+
+	/* An unregistered map lingers while it is in use, and may share its successor's name. */
+	struct error *error = walk->visit(ctx, handle->fd, &ops);
+	if (error && error->code == ENOENT && walk->skips_others) {
+		error_free(error);
+		return NULL;
+	}
 	walk->visited++;
-	return walk->visit(ctx, handle->fd, &ops);
+	return error;
 }
 
 static struct error *walk_maps(struct ctx *ctx, const struct selector *selector, struct walk walk)
@@ -47,8 +54,9 @@ static struct error *walk_maps(struct ctx *ctx, const struct selector *selector,
 	walk.skips_others = selector->by == SELECT_ALL || selector->by == SELECT_NAME;
 	TRY(handles_walk(ctx, &maps, visit_map, &walk));
 	if (!walk.visited && selector->by == SELECT_NAME)
-		return error_hint(error_new("no struct_ops map has the name '%s'", selector->text),
-				  "'bpfinspect struct_ops show' lists them");
+		return error_hint(
+			error_new("no registered struct_ops has the name '%s'", selector->text),
+			"'bpfinspect struct_ops show' lists them");
 	return NULL;
 }
 
@@ -212,9 +220,12 @@ static struct error *unregister_one(struct ctx *ctx, int fd, const struct struct
 				  "'bpfinspect -f link show' lists both");
 
 	const int code = -bpf_map_delete_elem(fd, &only_key);
-	if (code == ENOENT || code == EINPROGRESS)
-		return error_hint(error_new("%s is not registered", what),
-				  "its map stays until the last user lets go of it");
+	if (code == ENOENT || code == EINPROGRESS) {
+		struct error *error = error_new("%s is not registered", what);
+
+		error->code = ENOENT;
+		return error_hint(error, "its map stays until the last user lets go of it");
+	}
 	if (code)
 		return kernel_error(code, "unregistering %s", what);
 	if (!out_is_json(ctx->out))

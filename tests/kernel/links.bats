@@ -122,8 +122,8 @@ pins() {
 	assert_json "$output" '.[0].bpf_map_info.name == "first" and .[1][].data.owner == "(nil)"'
 	assert_contains "$output" 'first_undo/prog_id:'
 
-	run guest "bpfinspect struct_ops unregister id $id && bpfinspect struct_ops unregister name second &&
-		$CONTROLS"
+	run guest "bpfinspect struct_ops unregister id $id 2>&1 &&
+		bpfinspect struct_ops unregister name second 2>&1 && $CONTROLS"
 	assert_contains "$output" "Unregistered tcp_congestion_ops first id $id"
 	assert_no_match "${lines[-1]}" 'first|second'
 }
