@@ -20,7 +20,7 @@ ifneq ($(filter deps,$(MAKECMDGOALS)),)
 
 PACKAGES := gcc libc6-dev pkg-config clang-19 llvm-19 \
 	libbpf-dev libelf-dev zlib1g-dev libcapstone-dev libjansson-dev libreadline-dev libdw-dev
-TEST_PACKAGES := libcmocka-dev bats jq bpftool xdp-tools g++ gcc-bpf man-db \
+TEST_PACKAGES := libcmocka-dev bats jq bpftool xdp-tools iproute2 g++ gcc-bpf man-db \
 	qemu-system-x86 busybox-static cpio lz4 xz-utils zstd dwz lld git libxml2-utils
 LATER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 

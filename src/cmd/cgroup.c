@@ -66,7 +66,8 @@ static struct error *parse_hook(struct words *words, const struct param *param U
 
 static const struct arg_type arg_hook = {
 	.parse = parse_hook,
-	.grammar = "ATTACH_TYPE := cgroup_inet_ingress | cgroup_device | ...; see bpfinspect-cgroup(8)",
+	.grammar =
+		"ATTACH_TYPE := cgroup_inet_ingress | cgroup_device | ...; see bpfinspect-cgroup(8)",
 };
 
 static struct error *open_cgroup(struct arena *arena, const char *path, int *fd)
@@ -250,7 +251,8 @@ static struct error *tree(struct ctx *ctx, const void *arguments)
 	for (size_t length = strlen(root); length > 1 && root[length - 1] == '/';)
 		root[--length] = '\0';
 
-	AUTO(fts_close) FTS *walk =
+	AUTO(fts_close)
+	FTS *walk =
 		fts_open((char *[]){ root, NULL },
 			 FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, NULL);
 	const FTSENT *entry = walk ? fts_read(walk) : NULL;
@@ -323,11 +325,10 @@ static struct error *explain_attach(struct ctx *ctx, const struct change *change
 	const struct attached *first = change->present.at;
 
 	if (code == EPERM && first && first->flags != flags)
-		return error_hint(error_new("it is busy with program %u, attached with %s",
-					    first->prog_id,
-					    first->flags ? flags_name(ctx->arena, first->flags) :
-							   "no flag"),
-				  "use the same flag, or detach that program first");
+		return error_hint(
+			error_new("it is busy with program %u, attached with %s", first->prog_id,
+				  first->flags ? flags_name(ctx->arena, first->flags) : "no flag"),
+			"use the same flag, or detach that program first");
 	if (code == EPERM && change->known)
 		return error_hint(error_new("a cgroup above it has a program that allows no other"),
 				  "attach that one with 'multi' or 'override'; "
@@ -340,22 +341,24 @@ static struct error *explain_attach(struct ctx *ctx, const struct change *change
 static struct error *attach(struct ctx *ctx, const void *arguments)
 {
 	const struct cgroup_args *args = arguments;
-	const uint32_t flags = (args->multi ? BPF_F_ALLOW_MULTI : 0) |
-			       (args->override ? BPF_F_ALLOW_OVERRIDE : 0);
+	const uint32_t flags =
+		(args->multi ? BPF_F_ALLOW_MULTI : 0) | (args->override ? BPF_F_ALLOW_OVERRIDE : 0);
 	struct change change;
 
 	if (args->multi && args->override)
 		return error_new("'multi' and 'override' exclude each other");
 	TRY(prepare(ctx, args, &change));
-	if (bpf_prog_attach(change.prog.fd, change.cgroup, args->hook->type, flags) == 0)
-		return NULL;
 
-	struct error *error = explain_attach(ctx, &change, flags, errno);
-	return error_context(error, "attaching program %u to %s as %s", change.prog.id, args->path,
-			     hook_name(args->hook));
+	const int code = -bpf_prog_attach(change.prog.fd, change.cgroup, args->hook->type, flags);
+	if (code)
+		return error_context(explain_attach(ctx, &change, flags, code),
+				     "attaching program %u to %s as %s", change.prog.id, args->path,
+				     hook_name(args->hook));
+	out_null(ctx->out, NULL, NULL);
+	return NULL;
 }
 
-#define PLACE                                                                   \
+#define PLACE                                                                     \
 	CGROUP, PARAM("ATTACH_TYPE", arg_hook, AT(hook), "the event it runs on"), \
 		PARAM("PROG", arg_loaded_prog, AT(prog), "the program")
 
@@ -382,10 +385,12 @@ static struct error *detach(struct ctx *ctx, const void *arguments)
 	const int code = change.known && !change.is_present ?
 				 ENOENT :
 				 bpf_prog_detach2(change.prog.fd, change.cgroup, args->hook->type);
-	if (!code)
-		return NULL;
-	return error_context(refusal_error(refusals, code), "detaching program %u from %s as %s",
-			     change.prog.id, args->path, hook_name(args->hook));
+	if (code)
+		return error_context(refusal_error(refusals, code),
+				     "detaching program %u from %s as %s", change.prog.id,
+				     args->path, hook_name(args->hook));
+	out_null(ctx->out, NULL, NULL);
+	return NULL;
 }
 
 const struct command cmd_cgroup_detach = {

@@ -3,6 +3,7 @@
 #include <linux/bpf.h>
 
 #include "cmd/command.h"
+#include "cmd/link_details.h"
 #include "kernel/attached.h"
 #include "kernel/handle.h"
 #include "kernel/netdev.h"
@@ -125,35 +126,26 @@ static struct error *find_dissectors(struct arena *arena, struct attachments *di
 			      dissectors);
 }
 
-enum { NETFILTER_LINK = 10 };
-
-/* The struct bpf_link_info of such a link, which older headers lack. */
-struct netfilter {
-	uint32_t type, id, prog_id, padding;
-	uint32_t family, hook;
-	int32_t priority;
-	uint32_t flags;
-};
-
 struct netfilters {
-	VEC_FIELDS(struct netfilter);
+	VEC_FIELDS(struct link_info);
 	struct arena *arena;
 };
 
 static struct error *keep_netfilter(struct ctx *ctx UNUSED, const struct handle *link, void *data)
 {
 	struct netfilters *found = data;
-	struct netfilter info = { 0 };
+	struct link_info info = { 0 };
 
 	TRY(handle_info(link->fd, &info, sizeof(info)));
-	if (info.type == NETFILTER_LINK)
+	if (info.type == LINK_NETFILTER)
 		vec_push(found->arena, found, info);
 	return NULL;
 }
 
 static int by_place(const void *left, const void *right)
 {
-	const struct netfilter *a = left, *b = right;
+	const struct link_info *first = left, *second = right;
+	const typeof(first->netfilter) *a = &first->netfilter, *b = &second->netfilter;
 
 	if (a->family != b->family)
 		return a->family < b->family ? -1 : 1;
@@ -172,25 +164,12 @@ static struct error *find_netfilters(struct ctx *ctx, struct netfilters *found)
 	return NULL;
 }
 
-static void emit_netfilter(struct out *out, const struct netfilter *link)
+static void emit_netfilter(struct ctx *ctx, const struct link_info *info)
 {
-	static const char *const families[] = { [2] = "ip", [10] = "ip6" };
-	static const char *const hooks[] = { "prerouting", "input", "forward", "output",
-					     "postrouting" };
-	const char *family = link->family < ARRAY_SIZE(families) ? families[link->family] : NULL;
-	const char *hook = link->hook < ARRAY_SIZE(hooks) ? hooks[link->hook] : NULL;
-
-	out_record(out, NULL);
-	out_str(out, NULL, "\n\t{}", family);
-	out_uint(out, "pf", family ? NULL : "\n\tpf {}", link->family);
-	out_str(out, NULL, " {}", hook);
-	out_uint(out, "hook", hook ? NULL : " hook {}", link->hook);
-	out_int(out, "prio", " prio {}", link->priority);
-	out_uint(out, "flags", NULL, link->flags);
-	if (link->flags)
-		out_hex(out, NULL, " flags 0x{}", link->flags);
-	out_uint(out, "id", " prog_id {}", link->prog_id);
-	end_line(out);
+	out_record(ctx->out, NULL);
+	link_emit_details(ctx, &(struct link){ .info = *info, .name = "" });
+	out_uint(ctx->out, "id", " prog_id {}", info->prog_id);
+	end_line(ctx->out);
 }
 
 static void begin_section(struct out *out, const char *name)
@@ -229,7 +208,7 @@ static struct error *emit_network(struct ctx *ctx, const struct network *network
 	end_line(out);
 	begin_section(out, "netfilter");
 	vec_each(link, &network->netfilters)
-		emit_netfilter(out, link);
+		emit_netfilter(ctx, link);
 	if (!network->netfilters.len)
 		out_text(out, "\n");
 	out_end(out);

@@ -33,7 +33,8 @@ static struct error *parse_hook(struct words *words, const struct param *param U
 
 static const struct arg_type arg_hook = {
 	.parse = parse_hook,
-	.grammar = "ATTACH_TYPE := xdp | xdpgeneric | xdpdrv | xdpoffload | tcx_ingress | tcx_egress",
+	.grammar =
+		"ATTACH_TYPE := xdp | xdpgeneric | xdpdrv | xdpoffload | tcx_ingress | tcx_egress",
 };
 
 static const struct refusal tcx_refusals[] = {
@@ -93,6 +94,7 @@ static struct error *attach(struct ctx *ctx, const void *arguments)
 	TRY(hook_open_prog(ctx, args->hook, &args->prog, &prog));
 	TRY((args->hook->type == BPF_XDP ? attach_xdp : attach_tcx)(ctx, args, ifindex, prog.fd),
 	    "attaching program %u to %s as %s", prog.id, args->device, args->hook->word);
+	out_null(ctx->out, NULL, NULL);
 	return NULL;
 }
 
@@ -137,8 +139,10 @@ static struct error *detach(struct ctx *ctx, const void *arguments)
 	uint32_t ifindex;
 
 	TRY(netdev_index(args->device, &ifindex));
-	TRY(args->hook->type == BPF_XDP ? detach_xdp(ctx, args, ifindex) : detach_tcx(args, ifindex),
+	TRY(args->hook->type == BPF_XDP ? detach_xdp(ctx, args, ifindex) :
+					  detach_tcx(args, ifindex),
 	    "detaching %s from %s", args->hook->word, args->device);
+	out_null(ctx->out, NULL, NULL);
 	return NULL;
 }
 

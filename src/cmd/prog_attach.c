@@ -73,6 +73,8 @@ static struct error *open_target(struct ctx *ctx, const struct attach_args *args
 static struct error *change(struct ctx *ctx, const struct attach_args *args, bool attaching)
 {
 	const uint32_t type = args->hook->type;
+	const struct refusal *refusals =
+		type == BPF_FLOW_DISSECTOR ? dissector_refusals : map_refusals;
 	struct hook_prog prog;
 	int target;
 
@@ -81,12 +83,12 @@ static struct error *change(struct ctx *ctx, const struct attach_args *args, boo
 
 	const int code = attaching ? bpf_prog_attach(prog.fd, target, type, 0) :
 				     bpf_prog_detach2(prog.fd, target, type);
-	if (!code)
-		return NULL;
-	return error_context(
-		refusal_error(type == BPF_FLOW_DISSECTOR ? dissector_refusals : map_refusals, code),
-		"%s program %u as %s", attaching ? "attaching" : "detaching", prog.id,
-		hook_name(args->hook));
+	if (code)
+		return error_context(refusal_error(refusals, code), "%s program %u as %s",
+				     attaching ? "attaching" : "detaching", prog.id,
+				     hook_name(args->hook));
+	out_null(ctx->out, NULL, NULL);
+	return NULL;
 }
 
 static struct error *attach(struct ctx *ctx, const void *args)

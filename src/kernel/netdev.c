@@ -33,7 +33,8 @@ struct netdev netdev_parse(struct arena *arena, struct bytes body)
 				 .name = netlink_string(arena, attributes, IFLA_IFNAME) };
 
 	for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
-		const struct net_prog prog = { modes[i].name, netlink_u32(xdp, modes[i].attribute) };
+		const struct net_prog prog = { modes[i].name,
+					       netlink_u32(xdp, modes[i].attribute) };
 
 		if (prog.id)
 			vec_push(arena, &device.xdp, prog);
