@@ -43,7 +43,7 @@ refusals() {
 }
 
 @test "maps and entries are shown as bpftool shows them" {
-	local lines="map show name twin
+	local script="map show name twin
 map show pinned $PINS/m/stages
 map dump name twin
 map dump pinned $PINS/m/totals
@@ -53,10 +53,10 @@ map lookup pinned $PINS/plain key 1 0
 map getnext pinned $PINS/plain
 map getnext pinned $PINS/wide key 0 0 0 0"
 
-	covers "$(batch -j -f <<<"$lines" | jq 'map(.output)')" \
-		"$(guest --stdin 'bpftool -j -f batch file -' <<<"$lines" | jq 'map(.output)')"
-	assert_equal "$(batch <<<"$lines" | grep -v '^processed')" \
-		"$(guest --stdin 'bpftool batch file -' <<<"$lines" | grep -v '^processed')"
+	covers "$(batch -j -f <<<"$script" | jq 'map(.output)')" \
+		"$(guest --stdin 'bpftool -j -f batch file -' <<<"$script" | jq 'map(.output)')"
+	assert_equal "$(batch <<<"$script" | grep -v '^processed')" \
+		"$(guest --stdin 'bpftool batch file -' <<<"$script" | grep -v '^processed')"
 }
 
 @test "updates reach every CPU, and take maps and programs" {
