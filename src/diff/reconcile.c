@@ -145,7 +145,7 @@ static const char *blur_bpf(struct arena *arena, const char *text)
 
 	if (str_after(operand, "map[") || *operand == '<' ||
 	    (*operand == '&' && operand[1] != '(') ||
-	    (str_after(operand, "0x") && looks_like_address(strtoull(operand, NULL, 16))))
+	    (str_after(operand, "0x") && is_kernel_address(strtoull(operand, NULL, 16))))
 		return str_format(arena, "%.*s = <pointer>", (int)(equals - text), text);
 	if (*text == 'w' && str_equal(operand, "0") && !memchr(text, '(', equals - text))
 		return str_format(arena, "r%s", text + 1);
@@ -159,7 +159,7 @@ static const char *blur_native(struct arena *arena, const char *text)
 	const char *name = mark && mark < end ? mark + (*mark == '$' ? 1 : strlen("%gs:")) : "0";
 
 	if (isdigit((unsigned char)name[*name == '-']) &&
-	    !(str_after(text, "mov") && looks_like_address(strtoull(name, NULL, 0))))
+	    !(str_after(text, "mov") && is_kernel_address(strtoull(name, NULL, 0))))
 		return text;
 
 	const char *rest = name + strcspn(name, ",(");

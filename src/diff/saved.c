@@ -40,14 +40,9 @@ const char *saved_label(struct arena *arena, const struct saved_function *functi
 	return line->label = line->label ?: str_format(arena, "L%d", index);
 }
 
-bool looks_like_address(uint64_t value)
-{
-	return value >> 56 == 0xff && value < 0xffffffffff000000;
-}
-
 const char *saved_address(struct saved_code *code, uint64_t value)
 {
-	if (!looks_like_address(value))
+	if (!is_kernel_address(value))
 		return NULL;
 
 	struct table_entry *rank = table_at(&code->addresses, value);

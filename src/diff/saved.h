@@ -37,7 +37,6 @@ int32_t saved_line_at(const struct saved_function *function, uint64_t place);
 const char *saved_label(struct arena *arena, const struct saved_function *function, int32_t index);
 /* The move that adds a CPU's offset, as an older bpftool shows it. Other text stays. */
 const char *as_plain_move(struct arena *arena, const char *text);
-bool looks_like_address(uint64_t value);
 /* "<address#2>" for what looks like one of the kernel's, else NULL. */
 const char *saved_address(struct saved_code *code, uint64_t value);
 /* "mix" for "bpf_prog_<tag>_mix". */

@@ -30,3 +30,4 @@ MUST_CHECK struct error *jited_decode(struct ctx *ctx, const struct prog *prog,
 				      const struct code_request *request, struct listing *listing);
 /* Names the calls and jumps that leave their function. */
 void jited_name_targets(struct ctx *ctx, struct listing *listing);
+void warn_of_undecoded(struct ctx *ctx, const struct function *function);

@@ -22,7 +22,7 @@ static void attach_lines(struct arena *arena, const struct prog *prog, struct fu
 	}
 }
 
-static void warn_of_undecoded(struct ctx *ctx, const struct function *function)
+void warn_of_undecoded(struct ctx *ctx, const struct function *function)
 {
 	size_t count = 0;
 

@@ -25,12 +25,6 @@ static const struct ref *new_ref(struct namer *namer, enum ref_kind kind, const 
 	return CLONE(namer->ctx->arena, &ref);
 }
 
-static bool is_kernel_address(uint64_t value)
-{
-	/* The very top holds small negative numbers, and fixed mappings that never move. */
-	return value >> 56 == 0xff && value < (uint64_t) - (16 << 20);
-}
-
 static const struct ref *map_ref_at(struct namer *namer, uint64_t address)
 {
 	vec_each(map, &namer->maps) {

@@ -78,6 +78,21 @@ void function_adopt_native(struct listing *listing, struct function *function, c
 			aim(function, insn, insn->native->value - function->address);
 }
 
+/* A compiler gives line 0 to code of its own. */
+const struct source_line *function_line_at(const struct function *function, const struct insn *insn)
+{
+	for (size_t i = insn - function->insns.at + 1; i--;)
+		if (function->insns.at[i].line && function->insns.at[i].line->number)
+			return function->insns.at[i].line;
+	return NULL;
+}
+
+bool is_kernel_address(uint64_t value)
+{
+	/* The very top holds small negative numbers, and fixed mappings that never move. */
+	return value >> 56 == 0xff && value < (uint64_t) - (16 << 20);
+}
+
 size_t function_slots(const struct function *function)
 {
 	size_t slots = function->insns.len;

@@ -81,10 +81,16 @@ void function_adopt_native(struct listing *listing, struct function *function, c
 
 /* The instruction that holds the byte at `offset`, or NULL. */
 struct insn *function_insn_at(const struct function *function, uint64_t offset);
+/* The source line that the instruction belongs to, or NULL. */
+const struct source_line *function_line_at(const struct function *function,
+					   const struct insn *insn);
 /* Of BPF code: its length as the kernel counts it, where a 64-bit load is two. */
 size_t function_slots(const struct function *function);
 /* Drops the instructions whose size was set to 0. Jumps to one go to the next that stays. */
 void function_compact(struct function *function);
+
+/* Whether a constant in code looks like an address in the kernel. */
+bool is_kernel_address(uint64_t value);
 
 /* A line as BTF records it. */
 const struct source_line *source_line_new(struct arena *arena, const char *text, const char *file,

@@ -260,15 +260,6 @@ void blame_spare_externs(struct blame *blame, const char *program)
 			external->symbol->bind = STB_WEAK;
 }
 
-/* A compiler gives line 0 to code of its own. */
-static const struct source_line *line_of(const struct function *function, const struct insn *insn)
-{
-	for (size_t i = insn - function->insns.at + 1; i--;)
-		if (function->insns.at[i].line && function->insns.at[i].line->number)
-			return function->insns.at[i].line;
-	return NULL;
-}
-
 static bool uses_fault(const struct blame *blame, const struct function *function,
 		       struct problem *problem)
 {
@@ -279,7 +270,7 @@ static bool uses_fault(const struct blame *blame, const struct function *functio
 		if (!fault)
 			continue;
 		*problem = *(struct problem *)fault->pointer;
-		problem->line = line_of(function, insn);
+		problem->line = function_line_at(function, insn);
 		if (insn->ref->kind != REF_MAP)
 			problem->reason = str_format(blame->ctx->arena, "%s() %s", function->name,
 						     problem->reason);
@@ -314,7 +305,7 @@ static void blame_insn(struct blame *blame, const struct function *function,
 	struct arena *arena = blame->ctx->arena;
 	const struct symbol *symbol = insn_symbol(insn);
 
-	problem->line = line_of(function, insn);
+	problem->line = function_line_at(function, insn);
 	if (symbol && symbol->bind == STB_WEAK && insn->ref->kind == REF_KFUNC &&
 	    !strstr(problem->reason, symbol->name))
 		problem->reason =
