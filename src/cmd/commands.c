@@ -18,6 +18,9 @@
 	ROW(prog_detach) \
 	ROW(prog_tracelog) \
 	ROW(prog_run) \
+	ROW(prog_profile) \
+	ROW(prog_annotate) \
+	ROW(prog_top) \
 	/* map */ \
 	ROW(map_show) \
 	ROW(map_dump) \
@@ -78,7 +81,10 @@
 	ROW(obj_rewrite) \
 	ROW(obj_run) \
 	ROW(probe_resolve) \
-	ROW(probe_trace)
+	ROW(probe_trace) \
+	ROW(jit_disasm) \
+	ROW(jit_resolve) \
+	ROW(offcpu)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct command cmd_##name;

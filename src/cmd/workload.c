@@ -7,21 +7,13 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/interrupt.h"
 
 /* A signal that comes just before poll() is noticed a tick later. */
 enum { TICK_MS = 100, GRACE_MS = 1000, STATUS_NOT_RUN = 127 };
-
-static double now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
 
 static struct error *open_process(struct arena *arena, pid_t pid, int *fd)
 {
@@ -146,14 +138,14 @@ struct error *workload_start(struct workload *workload)
 		TRY(release_command(workload));
 	if (!workload->child && !seconds && out_is_terminal(workload->ctx->log))
 		out_note(workload->ctx->log, "attached; Ctrl-C ends it");
-	workload->deadline = seconds ? now() + seconds : INFINITY;
+	workload->deadline = seconds ? clock_seconds() + seconds : INFINITY;
 	return NULL;
 }
 
 /* Not epoll, which is among the things that people probe. */
 bool workload_wait(struct workload *workload, int fd)
 {
-	const double left_ms = (workload->deadline - now()) * 1000;
+	const double left_ms = (workload->deadline - clock_seconds()) * 1000;
 	struct pollfd fds[] = { { .fd = workload->child_fd, .events = POLLIN },
 				{ .fd = workload->watched_fd, .events = POLLIN },
 				{ .fd = fd, .events = POLLIN } };
