@@ -3,12 +3,13 @@
 #include <signal.h>
 
 static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
-static volatile sig_atomic_t caught;
-static int catchers;
+static volatile sig_atomic_t caught; /* the signal */
+static volatile sig_atomic_t catchers, in_shell, abandoned;
 
-static void remember(int signal UNUSED)
+static void remember(int signal)
 {
-	caught = true;
+	caught = caught && caught != SIGINT ? caught : signal;
+	abandoned = in_shell && catchers == 1;
 }
 
 static void restore(void *handle)
@@ -18,7 +19,7 @@ static void restore(void *handle)
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
 		sigaction(signals[i], &before[i], NULL);
 	if (--catchers == 0)
-		caught = false;
+		caught = in_shell = abandoned = false;
 }
 
 void interrupt_catch(struct arena *arena)
@@ -35,4 +36,23 @@ void interrupt_catch(struct arena *arena)
 bool interrupted(void)
 {
 	return caught;
+}
+
+void interrupt_abandons_commands(struct arena *arena)
+{
+	interrupt_catch(arena);
+	in_shell = true;
+}
+
+bool command_is_abandoned(void)
+{
+	return abandoned;
+}
+
+bool interrupt_forgive(void)
+{
+	bool was_ctrl_c = !caught || caught == SIGINT;
+
+	caught = abandoned = false;
+	return was_ctrl_c;
 }

@@ -1,7 +1,6 @@
 #include <signal.h>
 
 #include "cli/run.h"
-#include "kernel/kernel.h"
 
 int main(int argc, char **argv)
 {

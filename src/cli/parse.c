@@ -270,6 +270,7 @@ struct error *parse_line(struct ctx *ctx, const struct strings *line, struct inv
 	vec_each(option, &parser.options)
 		keep_first(&parser, parse_option(&parser, option));
 
+	ctx->options = invocation->global.options;
 	lookup->wants_help |= invocation->global.help;
 	if (lookup->wants_help && !named)
 		lookup->command = NULL;

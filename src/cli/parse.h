@@ -10,6 +10,6 @@ struct invocation {
 	void *args; /* for lookup.command */
 };
 
-/* Even after an error, `global` holds the options that could be read, so that -j is honoured. */
+/* Even after an error, `ctx` has the options that could be read, so that -j is honoured. */
 MUST_CHECK struct error *parse_line(struct ctx *ctx, const struct strings *line,
 				    struct invocation *invocation);

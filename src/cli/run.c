@@ -62,7 +62,6 @@ enum status run_line(struct kernel *kernel, const struct options *inherited,
 	struct invocation invocation = { .global.options = *inherited };
 	AUTO(error_free) struct error *error = parse_line(&ctx, line, &invocation);
 
-	ctx.options = invocation.global.options;
 	open_outputs(&ctx);
 	error = error ?: dispatch(&ctx, &invocation) ?: out_finish(ctx.out);
 	if (error)
@@ -82,7 +81,6 @@ struct error *run_within(struct ctx *outer, const struct strings *line, struct b
 	struct invocation invocation = { .global.options = outer->options };
 	struct error *error = parse_line(&ctx, line, &invocation);
 
-	ctx.options = invocation.global.options;
 	open_outputs(&ctx);
 	if (captured)
 		ctx.out = out_to_buf(captured, OUT_JSON);

@@ -5,6 +5,7 @@
 #include "base/nearest.h"
 #include "btf/dump.h"
 #include "btf/types.h"
+#include "cmd/completers.h"
 #include "cmd/select.h"
 #include "kernel/kernel.h"
 #include "object/btf_file.h"
@@ -267,6 +268,6 @@ const struct command cmd_btf_dump = {
 	       PARAM("format raw|c|layout", arg_choice, AT(format), "raw by default"),
 	       PARAM("root_id N", arg_root_ids, AT(root_ids), "only this type; may be repeated"),
 	       PARAM("unsorted", arg_flag, AT(unsorted), "write C in the order of the ids"),
-	       PARAM("type GLOB", arg_strings, AT(globs),
+	       PARAM("type GLOB", arg_type_names, AT(globs),
 		     "only types of this name; may be repeated")),
 };

@@ -84,7 +84,9 @@
 	ROW(probe_trace) \
 	ROW(jit_disasm) \
 	ROW(jit_resolve) \
-	ROW(offcpu)
+	ROW(offcpu) \
+	ROW(shell) \
+	ROW(complete)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct command cmd_##name;

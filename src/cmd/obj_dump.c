@@ -1,5 +1,6 @@
 /* obj dump */
 #include "base/nearest.h"
+#include "cmd/completers.h"
 #include "cmd/dump.h"
 #include "cmd/road.h"
 #include "listing/dot.h"
@@ -60,6 +61,7 @@ const struct command cmd_obj_dump = {
 	.run = dump_object,
 	ARGS(struct obj_dump_args),
 	PARAMS(PARAM("FILE", arg_object, AT(path), "the object"),
-	       PARAM("prog NAME", arg_string, AT(prog), "only this program, and what it calls"),
+	       PARAM("prog NAME", arg_program_name, AT(prog),
+		     "only this program, and what it calls"),
 	       DUMP_PARAMS(AT(dump)), VISUAL_PARAM(AT(dump))),
 };

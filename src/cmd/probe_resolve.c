@@ -1,4 +1,5 @@
 /* probe resolve */
+#include "cmd/completers.h"
 #include "cmd/probe.h"
 
 static void emit_value(struct ctx *ctx, const struct probe *probe, const struct value *value)
@@ -74,6 +75,8 @@ static struct error *resolve(struct ctx *ctx, const void *args)
 
 static struct error *parse_probe(struct words *words, const struct param *param, void *value)
 {
+	if (!((struct strings *)value)->len)
+		offer_kernel_functions(words);
 	return arg_strings.parse(words, param, value);
 }
 

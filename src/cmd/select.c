@@ -1,5 +1,6 @@
 #include "cmd/select.h"
 
+#include "cmd/completers.h"
 #include "cmd/road.h"
 
 static struct error *take_tag(struct words *words, const char **tag)
@@ -15,9 +16,10 @@ static struct error *take_tag(struct words *words, const char **tag)
 static struct error *take_object(struct words *words, struct selector *selector)
 {
 	TRY(words_take_path(words, "the FILE of 'obj'", &selector->text));
-	if (words_accept_whole(words, "prog"))
-		return words_take(words, "the NAME of 'prog'", &selector->prog);
-	return NULL;
+	if (!words_accept_whole(words, "prog"))
+		return NULL;
+	offer_programs_in_object(words);
+	return words_take(words, "the NAME of 'prog'", &selector->prog);
 }
 
 static struct error *parse_selector(struct words *words, enum handle_kind kind,
@@ -25,6 +27,7 @@ static struct error *parse_selector(struct words *words, enum handle_kind kind,
 {
 	if (words_accept(words, "id")) {
 		selector->by = SELECT_ID;
+		offer_live(words, kind, selector);
 		return words_take_u32(words, "the id", &selector->id);
 	}
 	if (words_accept(words, "pinned")) {
@@ -33,10 +36,12 @@ static struct error *parse_selector(struct words *words, enum handle_kind kind,
 	}
 	if (kind == HANDLE_PROG && words_accept(words, "tag")) {
 		selector->by = SELECT_TAG;
+		offer_live(words, kind, selector);
 		return take_tag(words, &selector->text);
 	}
 	if (words_accept(words, "name")) {
 		selector->by = SELECT_NAME;
+		offer_live(words, kind, selector);
 		return words_take(words, "the NAME of 'name'", &selector->text);
 	}
 	if (kind == HANDLE_PROG && words_accept_whole(words, "obj")) {

@@ -1,9 +1,47 @@
 #include "cmd/words.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "base/buf.h"
 #include "base/nearest.h"
+
+const char words_cursor[] = "";
+
+void completion_offer(struct completion *completion, const char *candidate)
+{
+	if (*candidate && str_after(candidate, completion->prefix))
+		vec_push(completion->ctx->arena, &completion->candidates,
+			 str_copy(completion->ctx->arena, candidate));
+}
+
+struct completion *words_completing(const struct words *words)
+{
+	return words_peek(words) == words_cursor ? words->ctx->completion : NULL;
+}
+
+static void offer_paths(struct completion *completion)
+{
+	struct arena *arena = completion->ctx->arena;
+	const char *name = str_basename(completion->prefix);
+	const char *typed = str_copy_n(arena, completion->prefix, name - completion->prefix);
+	bool at_home = str_after(typed, "~/") && getenv("HOME");
+	AUTO(closedir)
+	DIR *directory = opendir(at_home ? str_format(arena, "%s%s", getenv("HOME"), typed + 1) :
+				 *typed	 ? typed :
+					   ".");
+	struct stat status;
+
+	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+		if (!str_after(entry->d_name, name) || (entry->d_name[0] == '.' && *name != '.'))
+			continue;
+		bool is_directory = !fstatat(dirfd(directory), entry->d_name, &status, 0) &&
+				    S_ISDIR(status.st_mode);
+
+		completion_offer(completion, str_format(arena, "%s%s%s", typed, entry->d_name,
+							is_directory ? "/" : ""));
+	}
+}
 
 const char *words_peek(const struct words *words)
 {
@@ -19,6 +57,8 @@ static const char *advance(struct words *words)
 
 static bool accept_if(struct words *words, const char *keyword, bool matches)
 {
+	if (words_completing(words))
+		completion_offer(words->ctx->completion, keyword);
 	if (matches)
 		advance(words);
 	else if (!strings_contain(&words->tried, keyword))
@@ -40,7 +80,7 @@ bool words_accept_whole(struct words *words, const char *keyword)
 
 struct error *words_take(struct words *words, const char *what, const char **word)
 {
-	if (!words->len)
+	if (!words->len || words_completing(words))
 		return error_new("%s is missing", what);
 	*word = advance(words);
 	return NULL;
@@ -48,6 +88,8 @@ struct error *words_take(struct words *words, const char *what, const char **wor
 
 struct error *words_take_path(struct words *words, const char *what, const char **path)
 {
+	if (words_completing(words))
+		offer_paths(words->ctx->completion);
 	TRY(words_take(words, what, path));
 	return **path ? NULL : error_new("%s is empty", what);
 }

@@ -4,6 +4,20 @@
 #include "base/ctx.h"
 #include "base/str.h"
 
+/* What the Tab key asks: the line ends with words_cursor, and whatever is tried there is offered.
+ */
+struct completion {
+	struct ctx *ctx;
+	struct strings line; /* before the cursor */
+	const char *prefix; /* of the word at the cursor */
+	struct strings candidates;
+};
+
+extern const char words_cursor[];
+
+/* Keeps a copy, if it starts with the prefix. */
+void completion_offer(struct completion *completion, const char *candidate);
+
 struct words {
 	struct ctx *ctx;
 	const char *const *at;
@@ -12,6 +26,8 @@ struct words {
 	struct strings tried;
 };
 
+/* The completion, if the cursor is at the next word; else NULL. */
+struct completion *words_completing(const struct words *words);
 /* The next word, or NULL. */
 const char *words_peek(const struct words *words);
 /* Takes the next word if it is `keyword` or the start of it, as bpftool does. */

@@ -1,15 +1,9 @@
-/* What is read from the running kernel once, and kept for as long as the process runs. */
+/* The running kernel's types, and its errors. */
 #pragma once
 
 #include <bpf/btf.h>
 
 #include "base/ctx.h"
-
-struct kernel {
-	struct arena *arena;
-	const struct btf *btf;
-	struct ksyms *ksyms;
-};
 
 /* The running kernel's own types. */
 MUST_CHECK struct error *kernel_btf(struct ctx *ctx, const struct btf **btf);

@@ -119,7 +119,7 @@ static struct error *read_base(struct ctx *ctx, const struct contents *split,
 	return parse(ctx->arena, &contents, NULL, base);
 }
 
-struct error *btf_from_file(struct ctx *ctx, const char *path, const struct btf **btf)
+static struct error *read_anew(struct ctx *ctx, const char *path, const struct btf **btf)
 {
 	AUTO(arena_free) struct arena *scratch = arena_new();
 	struct contents contents = { 0 };
@@ -144,6 +144,19 @@ struct error *btf_from_file(struct ctx *ctx, const char *path, const struct btf 
 	return error;
 }
 
+struct error *btf_from_file(struct ctx *ctx, const char *path, const struct btf **btf)
+{
+	struct kernel *kernel = ctx->kernel;
+
+	if (!kernel || !str_equal(path, RUNNING_KERNEL))
+		return read_anew(ctx, path, btf);
+	if (!kernel->btf)
+		TRY(read_anew(&(struct ctx){ .arena = kernel->arena, .log = ctx->log }, path,
+			      &kernel->btf));
+	*btf = kernel->btf;
+	return NULL;
+}
+
 struct error *btf_of_target(struct ctx *ctx, const struct btf **btf)
 {
 	const struct options *options = &ctx->options;
@@ -155,6 +168,6 @@ struct error *btf_of_target(struct ctx *ctx, const struct btf **btf)
 			ctx, options->target_btfs.len ? *options->target_btfs.at : options->vmlinux,
 			btf);
 
-	struct error *error = btf_from_file(ctx, "/sys/kernel/btf/vmlinux", btf);
+	struct error *error = btf_from_file(ctx, RUNNING_KERNEL, btf);
 	return error ? error_hint(error, "give the kernel's types with --btf FILE") : NULL;
 }

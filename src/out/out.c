@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/file.h"
+#include "base/interrupt.h"
 #include "out/quick.h"
 
 struct out *out_to_buf(struct buf *buf, enum out_format format)
@@ -47,6 +48,8 @@ void out_flush(struct out *out)
 {
 	if (out->fd < 0 || !out->pending->len)
 		return;
+	if (out->fd == STDOUT_FILENO && command_is_abandoned())
+		out->write_error = EINTR;
 	if (!out->write_error)
 		out->write_error = write_all(out->fd, out->pending->at, out->pending->len);
 	out->wrote = true;

@@ -1,0 +1,74 @@
+#include "cli/complete.h"
+
+#include "cli/parse.h"
+#include "cli/split.h"
+
+static void offer_options(struct completion *completion, const struct param *param)
+{
+	for (; param && param->syntax; param++) {
+		const struct strings names = param_names(completion->ctx->arena, param);
+
+		if (param_kind(param) == PARAM_OPTION)
+			completion_offer(completion, *vec_last(&names));
+	}
+}
+
+struct strings complete_line(struct ctx *outer, const char *text)
+{
+	/* Looking things up for a key press is to say nothing. */
+	struct buf ignored = BUF(outer->arena);
+	struct ctx quiet = { outer->arena, out_to_buf(&ignored, OUT_TEXT),
+			     out_to_buf(&ignored, OUT_TEXT), .kernel = outer->kernel };
+	struct ctx *ctx = &quiet;
+	struct splitter splitter = { text, 1, false };
+	struct completion completion = { .ctx = ctx, .prefix = "" };
+	struct invocation invocation = { 0 };
+	struct strings unique = { 0 };
+
+	ctx->completion = &completion;
+	failed(split_line(ctx->arena, &splitter, &completion.line));
+	if (splitter.ended_in_word)
+		completion.prefix = completion.line.at[--completion.line.len];
+
+	struct strings line = completion.line;
+	if (*completion.prefix != '-')
+		vec_push(ctx->arena, &line, words_cursor);
+	failed(parse_line(ctx, &line, &invocation));
+	if (*completion.prefix == '-') {
+		offer_options(&completion,
+			      invocation.lookup.command ? invocation.lookup.command->params : NULL);
+		offer_options(&completion, object_params(invocation.lookup.command));
+		offer_options(&completion, global_params);
+	}
+	vec_sort(&completion.candidates, str_compare);
+	vec_each(candidate, &completion.candidates)
+		if (!unique.len || !str_equal(*vec_last(&unique), *candidate))
+			vec_push(ctx->arena, &unique, *candidate);
+	return unique;
+}
+
+struct complete_args {
+	const char *line;
+};
+
+static struct error *complete(struct ctx *ctx, const void *arguments)
+{
+	const struct complete_args *args = arguments;
+	const struct strings candidates = complete_line(ctx, args->line ?: "");
+
+	out_list(ctx->out, NULL);
+	vec_each(candidate, &candidates)
+		out_str(ctx->out, NULL, "{}\n", *candidate);
+	out_end(ctx->out);
+	return NULL;
+}
+
+const struct command cmd_complete = {
+	.name = "complete",
+	.summary = "List what could come next on a command line, for a shell's Tab key",
+	.example = "complete 'prog dump x'",
+	.run = complete,
+	ARGS(struct complete_args),
+	PARAMS(PARAM("[LINE]", arg_string, offsetof(struct complete_args, line),
+		     "the text so far, without the program's name")),
+};
