@@ -1,5 +1,7 @@
-# Builds build/bpfinspect. The targets are all, deps, demo, test, bench, format, lint and clean.
+# Builds build/bpfinspect. The targets are all, deps, demo, install, uninstall, dist, deb, test,
+# test-dwarf, fuzz, bench, format, lint and clean.
 #
+#   PREFIX=/usr/local  where to install; DESTDIR goes in front of it
 #   BUILD=build/NAME   keep a second build beside the first
 #   READLINE=0         leave out line editing
 #   LIBDW=0            leave out DWARF
@@ -21,7 +23,8 @@ ifneq ($(filter deps,$(MAKECMDGOALS)),)
 PACKAGES := gcc libc6-dev pkg-config clang-19 llvm-19 \
 	libbpf-dev libelf-dev zlib1g-dev libcapstone-dev libjansson-dev libreadline-dev libdw-dev
 TEST_PACKAGES := libcmocka-dev bats jq bpftool xdp-tools iproute2 g++ gcc-bpf man-db \
-	qemu-system-x86 busybox-static cpio lz4 xz-utils zstd dwz lld git libxml2-utils
+	qemu-system-x86 busybox-static cpio lz4 xz-utils zstd dwz lld git libxml2-utils \
+	tmux dpkg-dev libclang-rt-19-dev
 LATER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 
 .PHONY: deps after-deps $(LATER_GOALS)
@@ -183,13 +186,49 @@ $(BOOTSTRAP): $(MAIN_OBJECT) $(BOOTSTRAP_TABLE) $(BOOTSTRAP_OBJECTS) $(BUILD)/me
 	$(Q)rm -f $@.a && $(AR) qcs $@.a $(BOOTSTRAP_OBJECTS)
 	$(Q)$(LINK) -o $@ $(MAIN_OBJECT) $(BOOTSTRAP_TABLE) $@.a $(LIBS)
 
+# Installing and packaging
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+MANDIR ?= $(PREFIX)/share/man
+DOCDIR ?= $(PREFIX)/share/doc/bpfinspect
+COMPLETIONSDIR ?= $(PREFIX)/share/bash-completion/completions
+MAN_PAGES := $(sort $(wildcard man/*.8))
+DOCS := LICENSE README.md $(sort $(wildcard docs/*.md))
+DISTRIBUTED := Makefile README.md LICENSE .ci .clang-format .clang-tidy .gitignore \
+	bash-completion bpf disasm docs man src tests
+
+.PHONY: install uninstall dist deb
+install: $(PROGRAM)
+	$(Q)install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(PROGRAM)
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man8' $(MAN_PAGES)
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(COMPLETIONSDIR)' bash-completion/bpfinspect
+	$(Q)for file in $(DOCS); do install -D -m 644 $$file '$(DESTDIR)$(DOCDIR)'/$$file || exit; done
+
+uninstall:
+	$(Q)rm -f '$(DESTDIR)$(BINDIR)/bpfinspect' '$(DESTDIR)$(COMPLETIONSDIR)/bpfinspect' \
+		$(MAN_PAGES:man/%='$(DESTDIR)$(MANDIR)/man8/%') $(DOCS:%='$(DESTDIR)$(DOCDIR)/%')
+	$(Q)rmdir '$(DESTDIR)$(DOCDIR)/docs' '$(DESTDIR)$(DOCDIR)' 2>/dev/null || true
+
+dist:
+	@mkdir -p $(BUILD) && echo '  DIST   $(BUILD)/bpfinspect-$(VERSION).tar.gz'
+	$(Q)tar --create --gzip --file $(BUILD)/bpfinspect-$(VERSION).tar.gz --sort=name \
+		--owner=0 --group=0 --numeric-owner --exclude-backups \
+		--transform 's,^,bpfinspect-$(VERSION)/,S' $(DISTRIBUTED)
+
+deb: $(PROGRAM)
+	@echo '  DEB    $(BUILD)/bpfinspect_$(VERSION)_*.deb'
+	$(Q)rm -rf $(BUILD)/deb
+	$(Q)$(MAKE) install DESTDIR=$(BUILD)/deb PREFIX=/usr
+	$(Q).ci/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
+
 # The demo, tests and benchmarks
 
 SCRIPT_ENV := BPFINSPECT='$(abspath $(PROGRAM))' BUILD='$(abspath $(BUILD))' CLANG='$(CLANG)'
 UNIT_SOURCES := $(sort $(wildcard tests/unit/*.c))
 UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 TESTS := $(UNIT_SOURCES) $(sort $(wildcard tests/cli/*.bats tests/kernel/*.bats))
-TOOL_SOURCES := $(sort $(wildcard tests/lib/*.c tests/bench/*.c))
+TOOL_SOURCES := $(sort $(wildcard tests/lib/*.c tests/bench/*.c) tests/fuzz/fuzz.c)
 
 .PHONY: demo test test-dwarf test-programs cmocka bench
 demo: $(PROGRAM)
@@ -212,6 +251,19 @@ $(UNIT_PROGRAMS): %: %.o $(ARCHIVE)
 
 cmocka: libraries
 	$(call need,cmocka,libcmocka-dev)
+
+# The fuzzer needs a build of its own, with clang's sanitizers and coverage.
+.PHONY: fuzz fuzz-here
+fuzz:
+	$(Q)$(MAKE) fuzz-here BUILD=build/fuzz CC='$(CLANG)' SANITIZE=1 \
+		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link'
+
+fuzz-here: $(BUILD)/tests/fuzz/fuzz $(PROGRAM)
+	$(Q)$(SCRIPT_ENV) tests/fuzz/run $(TARGETS)
+
+$(BUILD)/tests/fuzz/fuzz: %: %.o $(ARCHIVE)
+	$(call say,LINK)
+	$(Q)$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 
 bench: $(PROGRAM)
 	$(Q)$(SCRIPT_ENV) tests/bench/run $(CASES)
@@ -245,6 +297,6 @@ $(TIDY_GOALS): tidy/%: $(BUILD)/config.h
 clean:
 	$(Q)rm -rf $(BUILD)
 
--include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(BPF_SOURCES) $(UNIT_SOURCES))
+-include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(BPF_SOURCES) $(UNIT_SOURCES) $(TOOL_SOURCES))
 
 endif
