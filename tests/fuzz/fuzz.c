@@ -1,0 +1,142 @@
+/*
+ * libFuzzer targets, one for each parser; $FUZZ_TARGET says which. Most run whole commands, so that
+ * what is accepted is also printed. None loads anything into a kernel.
+ */
+#include "base/file.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "cli/parse.h"
+#include "cli/run.h"
+#include "cli/split.h"
+#include "listing/blinding.h"
+#include "listing/emit.h"
+#include "listing/stable.h"
+#include "probe/spec.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+struct input {
+	struct arena *arena;
+	struct bytes bytes;
+	const char *text, *path;
+};
+
+static void run(const char *const *words)
+{
+	static struct kernel kernel;
+	struct strings line = { .at = (const char **)words };
+
+	kernel.arena = kernel.arena ?: arena_new();
+	while (words[line.len])
+		line.len++;
+	run_line(&kernel, &(struct options){ 0 }, &line);
+}
+
+#define RUN(...) run((const char *const[]){ __VA_ARGS__, NULL })
+
+/* tests/fuzz/run puts these in the working directory. */
+#define KERNEL_TYPES "kernel.o"
+#define SNAPSHOT "snapshot.json"
+
+static void fuzz_object(const struct input *input)
+{
+	RUN("-j", "obj", "show", input->path);
+	RUN("obj", "dump", input->path, "--stable", "visual");
+	RUN("gen", "skeleton", input->path, "name", "x", "--reproducible", "--btf", KERNEL_TYPES);
+	RUN("check", input->path, "--no-load", "--btf", KERNEL_TYPES, "--format", "junit");
+	RUN("diff", SNAPSHOT, input->path, "--level", "obj");
+}
+
+static void fuzz_btf(const struct input *input)
+{
+	RUN("-j", "btf", "dump", "file", input->path, "-B", KERNEL_TYPES);
+	RUN("btf", "dump", "file", input->path, "format", "c", "-B", KERNEL_TYPES);
+	RUN("btf", "dump", "file", input->path, "format", "layout", "-B", KERNEL_TYPES);
+	RUN("btf", "diff", KERNEL_TYPES, input->path, "-B", KERNEL_TYPES);
+	RUN("probe", "resolve", "vfs_write $params file->f_inode->i_ino", "--btf", input->path,
+	    "-B", KERNEL_TYPES);
+}
+
+static void fuzz_insns(const struct input *input)
+{
+	struct listing listing = { .arena = input->arena, .level = LEVEL_XLATED };
+	struct function *function =
+		vec_push(input->arena, &listing.functions, (struct function){ .name = "f" });
+	struct buf text = BUF(input->arena);
+
+	function_decode_bpf(&listing, function, input->bytes, 0, input->bytes.len % 2);
+	listing_emit(out_to_buf(&text, OUT_TEXT), &listing,
+		     &(struct listing_style){ .opcodes = true });
+	function_unblind(function);
+	listing_make_stable(&listing);
+	listing_emit(out_to_buf(&text, OUT_TEXT), &listing, &(struct listing_style){ 0 });
+	RUN("jit", "disasm", "--raw", "--stable", "-f", input->path, "--arch", "x86_64");
+	RUN("jit", "disasm", "--raw", "--stable", "-f", input->path, "--arch", "arm64");
+}
+
+static void fuzz_spec(const struct input *input)
+{
+	struct spec spec;
+
+	/* The others name files, which are not for a fuzzer to choose. */
+	if (!failed(spec_parse(input->arena, input->text, &spec)) && !spec.exec && !spec.module)
+		RUN("probe", "resolve", "--btf", KERNEL_TYPES, "--", input->text);
+}
+
+static void fuzz_json(const struct input *input)
+{
+	/* An object would be loaded. */
+	if (!json_is_likely(input->bytes))
+		return;
+	RUN("diff", SNAPSHOT, input->path, "--format", "markdown");
+	RUN("diff", input->path, SNAPSHOT, "--side-by-side");
+	RUN("snapshot", input->path);
+}
+
+static void fuzz_log(const struct input *input)
+{
+	RUN("jit", "disasm", "--all", "-o", "-f", input->path);
+	RUN("-j", "jit", "disasm", "--stable", "-f", input->path);
+}
+
+/* Lines are parsed, and never run. */
+static void fuzz_batch(const struct input *input)
+{
+	struct splitter splitter = { (const char *)text_from_file(input->arena, input->bytes).at, 1,
+				     false };
+
+	while (*splitter.rest) {
+		struct strings words = { 0 };
+
+		if (failed(split_line(input->arena, &splitter, &words)))
+			return;
+		failed(parse_line(&(struct ctx){ .arena = input->arena }, &words,
+				  &(struct invocation){ 0 }));
+	}
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static const struct {
+		const char *name;
+		void (*fuzz)(const struct input *input);
+	} targets[] = {
+		{ "object", fuzz_object }, { "btf", fuzz_btf },	  { "insns", fuzz_insns },
+		{ "spec", fuzz_spec },	   { "json", fuzz_json }, { "log", fuzz_log },
+		{ "batch", fuzz_batch },
+	};
+	AUTO(arena_free) struct arena *arena = arena_new();
+	struct input input = {
+		arena, { data, size }, str_copy_n(arena, (const char *)data, size), NULL
+	};
+
+	array_each(target, targets) {
+		if (!str_equal(target->name, getenv("FUZZ_TARGET")))
+			continue;
+		if (failed(file_in_memory(arena, input.bytes, &input.path)))
+			abort();
+		target->fuzz(&input);
+		return 0;
+	}
+	abort();
+}
