@@ -53,6 +53,7 @@ bool interrupt_forgive(void)
 {
 	bool was_ctrl_c = !caught || caught == SIGINT;
 
-	caught = abandoned = false;
+	if (was_ctrl_c)
+		caught = abandoned = false;
 	return was_ctrl_c;
 }

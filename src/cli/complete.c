@@ -13,6 +13,17 @@ static void offer_options(struct completion *completion, const struct param *par
 	}
 }
 
+static struct strings tidied(struct arena *arena, struct strings *candidates, const char *in_front)
+{
+	struct strings unique = { 0 };
+
+	vec_sort(candidates, str_compare);
+	vec_each(candidate, candidates)
+		if (candidate == candidates->at || !str_equal(candidate[-1], *candidate))
+			vec_push(arena, &unique, str_format(arena, "%s%s", in_front, *candidate));
+	return unique;
+}
+
 struct strings complete_line(struct ctx *outer, const char *text)
 {
 	/* Looking things up for a key press is to say nothing. */
@@ -23,12 +34,21 @@ struct strings complete_line(struct ctx *outer, const char *text)
 	struct splitter splitter = { text, 1, false };
 	struct completion completion = { .ctx = ctx, .prefix = "" };
 	struct invocation invocation = { 0 };
-	struct strings unique = { 0 };
 
 	ctx->completion = &completion;
 	failed(split_line(ctx->arena, &splitter, &completion.line));
 	if (splitter.ended_in_word)
 		completion.prefix = completion.line.at[--completion.line.len];
+
+	/* "--level=x" is completed as "--level x" would be. */
+	const char *equals =
+		str_after(completion.prefix, "--") ? strchr(completion.prefix, '=') : NULL;
+	const char *option =
+		str_copy_n(ctx->arena, completion.prefix, equals ? equals - completion.prefix : 0);
+	if (equals) {
+		vec_push(ctx->arena, &completion.line, option);
+		completion.prefix = equals + 1;
+	}
 
 	struct strings line = completion.line;
 	if (*completion.prefix != '-')
@@ -40,11 +60,8 @@ struct strings complete_line(struct ctx *outer, const char *text)
 		offer_options(&completion, object_params(invocation.lookup.command));
 		offer_options(&completion, global_params);
 	}
-	vec_sort(&completion.candidates, str_compare);
-	vec_each(candidate, &completion.candidates)
-		if (!unique.len || !str_equal(*vec_last(&unique), *candidate))
-			vec_push(ctx->arena, &unique, *candidate);
-	return unique;
+	return tidied(ctx->arena, &completion.candidates,
+		      equals ? str_format(ctx->arena, "%s=", option) : "");
 }
 
 struct complete_args {

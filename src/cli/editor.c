@@ -100,14 +100,15 @@ static char **complete_word(const char *text, int start UNUSED, int end)
 	return rl_completion_matches(text, next_candidate);
 }
 
+/* readline has echoed the ^C, and is about to go on reading. */
 static int abandon_line(void)
 {
-	if (!interrupted())
+	if (!interrupted() || !interrupt_forgive())
 		return 0;
 	rl_replace_line("", true);
 	rl_crlf();
-	rl_done = true;
-	rl_stuff_char('\n');
+	rl_on_new_line();
+	rl_redisplay();
 	return 0;
 }
 

@@ -5,5 +5,5 @@
 
 /* Editing, history and completion last until the arena of `ctx` is freed. */
 void editor_open(struct ctx *ctx);
-/* A line for the caller to free, or NULL at the end of input. Ctrl-C gives an empty one. */
+/* A line for the caller to free, or NULL at the end of input. Ctrl-C discards what was typed. */
 char *editor_read(const char *prompt);
