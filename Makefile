@@ -163,7 +163,7 @@ BPF_ARCH = $(shell $(CC) -dumpmachine | sed -E 's/-.*//; s/^(x86_64|i.86)$$/x86/
 	s/^aarch64.*/arm64/; s/^ppc.*/powerpc/; s/^(powerpc|s390|riscv|mips|loongarch|sparc).*/\1/')
 BPF_COMPILE = $(CLANG) --target=bpf -O2 -g -Wall $(filter -Werror,$(WARNINGS)) \
 	-D__TARGET_ARCH_$(BPF_ARCH) $(MODULE_CFLAGS) \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null)
+	$(addprefix -idirafter ,$(wildcard /usr/include/$(shell $(CC) -dumpmachine | cut -d- -f1)-linux-*))
 
 $(SKELETON_USERS:%.c=$(BUILD)/%.o) $(SKELETON_USERS:%=tidy/%): | $(SKELETONS)
 
