@@ -17,11 +17,12 @@ struct error *hook_parse(struct words *words, const struct hook *table, const st
 			return NULL;
 
 	/* The error is to offer each hook once, by its name. */
-	const struct words named = *words;
+	const size_t named = words->tried.len;
 	for (*hook = table; (*hook)->word; ++*hook)
 		if (words_accept(words, (*hook)->word))
 			return NULL;
-	return words_unexpected(&named);
+	words->tried.len = named;
+	return words_unexpected(words);
 }
 
 static struct error *parse_loaded(struct words *words, const struct param *param, void *value)

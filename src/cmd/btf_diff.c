@@ -2,7 +2,7 @@
 #include "base/nearest.h"
 #include "btf/diff.h"
 #include "btf/types.h"
-#include "cmd/command.h"
+#include "cmd/completers.h"
 #include "object/btf_file.h"
 
 struct btf_diff_args {
@@ -73,5 +73,6 @@ const struct command cmd_btf_diff = {
 	ARGS(struct btf_diff_args),
 	PARAMS(PARAM("A", arg_path, AT(old), "an object, a kernel or raw BTF"),
 	       PARAM("B", arg_path, AT(new), "another"),
-	       PARAM("type NAME", arg_strings, AT(patterns), "only types of this name (a glob)")),
+	       PARAM("type NAME", arg_type_names, AT(patterns),
+		     "only types of this name (a glob)")),
 };

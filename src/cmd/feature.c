@@ -1,6 +1,5 @@
 /* feature probe, feature list_builtins */
 #include <ctype.h>
-#include <net/if.h>
 
 #include "base/file.h"
 #include "base/privilege.h"
@@ -9,6 +8,7 @@
 #include "kernel/config.h"
 #include "kernel/features.h"
 #include "kernel/names.h"
+#include "kernel/netdev.h"
 
 struct feature_args {
 	bool kernel, full, macros, unprivileged;
@@ -300,10 +300,8 @@ static struct error *probe(struct ctx *ctx, const void *arguments)
 	TRY(check_arguments(args));
 	if (args->macros && !out_is_json(ctx->out))
 		survey.prefix = args->prefix ?: "";
-	survey.ifindex = args->device ? if_nametoindex(args->device) : 0;
-	if (args->device && !survey.ifindex)
-		return error_hint(error_new("there is no network device '%s'", args->device),
-				  "'ip link' lists them");
+	if (args->device)
+		TRY(netdev_index(args->device, &survey.ifindex));
 	if (args->unprivileged)
 		TRY(privilege_suspend(ctx->arena));
 	else if (!is_privileged())

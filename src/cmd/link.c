@@ -14,25 +14,6 @@ struct link_args {
 
 #define AT(member) offsetof(struct link_args, member)
 
-static struct error *parse_link(struct words *words, const struct param *param UNUSED, void *value)
-{
-	struct selector *selector = value;
-
-	if (words_accept(words, "id")) {
-		selector->by = SELECT_ID;
-		return words_take_u32(words, "the id", &selector->id);
-	}
-	if (!words_accept(words, "pinned"))
-		return words_unexpected(words);
-	selector->by = SELECT_PINNED;
-	return words_take_path(words, "the PATH of 'pinned'", &selector->text);
-}
-
-static const struct arg_type arg_link = {
-	.parse = parse_link,
-	.grammar = "LINK := id N | pinned PATH",
-};
-
 static struct error *show_one(struct ctx *ctx, const struct handle *handle, void *holders)
 {
 	struct out *out = ctx->out;

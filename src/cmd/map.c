@@ -1,6 +1,5 @@
 /* map show, map pin, map create */
 #include <bpf/bpf.h>
-#include <net/if.h>
 
 #include "base/nearest.h"
 #include "cmd/map_print.h"
@@ -9,6 +8,7 @@
 #include "kernel/fdinfo.h"
 #include "kernel/kernel.h"
 #include "kernel/names.h"
+#include "kernel/netdev.h"
 #include "kernel/pins.h"
 
 struct map_args {
@@ -127,10 +127,7 @@ static struct error *creation_options(struct ctx *ctx, const struct map_args *ar
 		TRY(select_one(ctx, HANDLE_MAP, &args->map, &inner_map), "inner_map");
 	options->inner_map_fd = inner_map;
 	options->map_flags = args->flags;
-	options->map_ifindex = args->device ? if_nametoindex(args->device) : 0;
-	if (args->device && !options->map_ifindex)
-		return error_new("there is no network device '%s'", args->device);
-	return NULL;
+	return args->device ? netdev_index(args->device, &options->map_ifindex) : NULL;
 }
 
 static struct error *creation_refused(const struct map_args *args, int code)

@@ -4,6 +4,19 @@
 #include "kernel/pins.h"
 #include "object/load.h"
 
-/* Pins that exist are checked and reused. New ones join `pinning`, so that they can be undone. */
+struct named_pins {
+	VEC(struct new_pin {
+		const struct bpf_map *map;
+		const char *path;
+	}) missing;
+	struct strings paths; /* where the object's maps will be, old pins and new */
+};
+
+/* Before the load: pins that exist are checked, and left for libbpf to reuse. */
+MUST_CHECK struct error *named_pins_prepare(struct ctx *ctx, const struct loader *loader,
+					    struct named_pins *pins);
+/* After it: we make the new ones ourselves, so that they can be undone. */
+MUST_CHECK struct error *named_pins_add(const struct named_pins *pins, struct pinning *pinning);
+/* Both, with the load between them. */
 MUST_CHECK struct error *load_with_named_pins(struct ctx *ctx, const struct loader *loader,
 					      struct pinning *pinning);

@@ -1,12 +1,13 @@
 /* prog load, prog loadall */
-#include <net/if.h>
 
 #include "base/nearest.h"
 #include "base/privilege.h"
 #include "cmd/map_reuse.h"
+#include "cmd/named_pins.h"
 #include "cmd/road.h"
 #include "cmd/select.h"
 #include "kernel/names.h"
+#include "kernel/netdev.h"
 #include "kernel/pins.h"
 #include "object/light.h"
 #include "object/sections.h"
@@ -39,18 +40,11 @@ struct load_args {
 	bool autoattach;
 };
 
-/* A map that asks to be pinned by name, where no pin is yet. */
-struct wanted_pin {
-	const struct bpf_map *map;
-	const char *path;
-};
-
 struct load {
 	struct ctx *ctx;
 	const struct load_args *args;
 	struct loader loader;
-	VEC(struct wanted_pin) wanted_pins;
-	struct strings pinned_by_name; /* the paths, old and new */
+	struct named_pins named_pins;
 	struct pinning *pinning;
 };
 
@@ -124,10 +118,8 @@ static struct error *set_device(const struct load *load)
 	if (args->offload_device && args->metadata_device)
 		return error_new("'offload_dev' and 'xdpmeta_dev' exclude each other");
 
-	const unsigned int ifindex = if_nametoindex(name);
-	if (!ifindex)
-		return error_hint(error_new("no network device is named '%s'", name),
-				  "'ip link' lists them");
+	uint32_t ifindex = 0;
+	TRY(netdev_index(name, &ifindex));
 	bpf_object__for_each_program(prog, load->loader.bpf) {
 		bpf_program__set_ifindex(prog, ifindex);
 		if (args->metadata_device)
@@ -157,15 +149,6 @@ static struct error *find_map(const struct loader *loader, const struct replacem
 		"it has %u map%s, counted from 0", count, plural(count));
 }
 
-static const struct stand_in *find_reuse(const struct load *load, const struct bpf_map *map)
-{
-	vec_each(reuse, &load->loader.stand_ins) {
-		if (reuse->map == map)
-			return reuse;
-	}
-	return NULL;
-}
-
 static struct error *replace_map(struct load *load, const struct replacement *replacement)
 {
 	struct bpf_map *map = NULL;
@@ -174,50 +157,11 @@ static struct error *replace_map(struct load *load, const struct replacement *re
 	TRY(find_map(&load->loader, replacement, &map));
 
 	const char *name = str_copy(load->ctx->arena, bpf_map__name(map));
-	if (find_reuse(load, map))
+	if (loader_stand_in(&load->loader, map))
 		return error_new("map '%s' is replaced twice", name);
 	TRY(select_one(load->ctx, HANDLE_MAP, &replacement->map, &fd), "replacing map '%s'", name);
 	TRY(check_map_reuse(load->ctx, &load->loader, map, fd), "replacing map '%s'", name);
 	vec_push(load->ctx->arena, &load->loader.stand_ins, (struct stand_in){ name, map, fd });
-	return NULL;
-}
-
-/* libbpf is left to reuse the pins that exist. New ones we make, so that we can undo them. */
-static void take_over_pins(struct load *load)
-{
-	struct arena *arena = load->ctx->arena;
-	struct bpf_map *map;
-
-	bpf_object__for_each_map(map, load->loader.bpf) {
-		if (!bpf_map__pin_path(map))
-			continue;
-
-		const char *path = str_copy(arena, bpf_map__pin_path(map));
-		const bool exists = access(path, F_OK) == 0;
-		const bool replaced = find_reuse(load, map);
-
-		if (!exists)
-			vec_push(arena, &load->wanted_pins, (struct wanted_pin){ map, path });
-		if (!exists || replaced)
-			bpf_map__set_pin_path(map, NULL);
-		if (!exists || !replaced)
-			vec_push(arena, &load->pinned_by_name, path);
-	}
-}
-
-static struct error *check_pinned_maps(const struct load *load)
-{
-	const struct bpf_map *map;
-
-	bpf_object__for_each_map(map, load->loader.bpf) {
-		const struct selector pin = { .by = SELECT_PINNED, .text = bpf_map__pin_path(map) };
-		int fd = -1;
-
-		if (pin.text)
-			TRY(select_one(load->ctx, HANDLE_MAP, &pin, &fd) ?:
-				    check_pin_reuse(load->ctx, &load->loader, map, fd),
-			    "cannot reuse %s for map '%s'", pin.text, bpf_map__name(map));
-	}
 	return NULL;
 }
 
@@ -230,8 +174,7 @@ static struct error *open_and_load(struct load *load)
 	TRY(set_device(load));
 	vec_each(replacement, &load->args->replacements)
 		TRY(replace_map(load, replacement));
-	take_over_pins(load);
-	TRY(check_pinned_maps(load));
+	TRY(named_pins_prepare(ctx, &load->loader, &load->named_pins));
 	vec_each(reuse, &load->loader.stand_ins) {
 		const int code = bpf_map__reuse_fd(reuse->map, reuse->fd);
 
@@ -257,17 +200,16 @@ static struct error *pin_maps(const struct load *load)
 	const char *directory = load->args->map_directory;
 	const struct bpf_map *map;
 
-	vec_each(pin, &load->wanted_pins)
-		TRY(pinning_add(load->pinning, bpf_map__fd(pin->map), pin->path));
+	TRY(named_pins_add(&load->named_pins, load->pinning));
 	if (!directory)
 		return NULL;
 	TRY(pinning_directory(load->pinning, directory));
 	bpf_object__for_each_map(map, load->loader.bpf) {
-		const struct stand_in *reuse = find_reuse(load, map);
+		const struct stand_in *reuse = loader_stand_in(&load->loader, map);
 		const char *path = path_in(load->ctx->arena, directory,
 					   reuse ? reuse->name : bpf_map__name(map));
 
-		if (bpf_map__autocreate(map) && !strings_contain(&load->pinned_by_name, path))
+		if (bpf_map__autocreate(map) && !strings_contain(&load->named_pins.paths, path))
 			TRY(pinning_add(load->pinning, bpf_map__fd(map), path));
 	}
 	return NULL;

@@ -39,7 +39,7 @@ static struct error *parse_selector(struct words *words, enum handle_kind kind,
 		offer_live(words, kind, selector);
 		return take_tag(words, &selector->text);
 	}
-	if (words_accept(words, "name")) {
+	if (kind != HANDLE_LINK && words_accept(words, "name")) {
 		selector->by = SELECT_NAME;
 		offer_live(words, kind, selector);
 		return words_take(words, "the NAME of 'name'", &selector->text);
@@ -65,6 +65,16 @@ static struct error *parse_map(struct words *words, const struct param *param UN
 {
 	return select_parse_map(words, value);
 }
+
+static struct error *parse_link(struct words *words, const struct param *param UNUSED, void *value)
+{
+	return parse_selector(words, HANDLE_LINK, value);
+}
+
+const struct arg_type arg_link = {
+	.parse = parse_link,
+	.grammar = "LINK := id N | pinned PATH",
+};
 
 const struct arg_type arg_prog = {
 	.parse = parse_prog,

@@ -1,4 +1,4 @@
-/* The PROG and MAP of a command line. */
+/* The PROG, MAP and LINK of a command line. */
 #pragma once
 
 #include "base/table.h"
@@ -7,6 +7,7 @@
 
 extern const struct arg_type arg_prog; /* struct selector */
 extern const struct arg_type arg_map; /* struct selector */
+extern const struct arg_type arg_link; /* struct selector */
 
 struct selection {
 	struct handles progs;

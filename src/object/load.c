@@ -68,6 +68,14 @@ struct error *loader_open(struct ctx *ctx, const struct object *rewritten, struc
 	return loader_reopen(ctx, &model, model.image, loader);
 }
 
+const struct stand_in *loader_stand_in(const struct loader *loader, const struct bpf_map *map)
+{
+	vec_each(stand_in, &loader->stand_ins)
+		if (stand_in->map == map)
+			return stand_in;
+	return NULL;
+}
+
 static struct error *no_such(const struct loader *loader, const char *noun, const char *name,
 			     const struct strings *known)
 {

@@ -32,6 +32,9 @@ MUST_CHECK struct error *loader_open(struct ctx *ctx, const struct object *rewri
 MUST_CHECK struct error *loader_reopen(struct ctx *ctx, const struct loader *model,
 				       struct bytes image, struct loader *loader);
 
+/* The loaded map that is to take this one's place, or NULL. */
+const struct stand_in *loader_stand_in(const struct loader *loader, const struct bpf_map *map);
+
 /* An unknown name is an error that suggests the nearest. */
 MUST_CHECK struct error *loader_find_prog(const struct loader *loader, const char *name,
 					  struct bpf_program **prog);

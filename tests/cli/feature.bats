@@ -26,7 +26,7 @@ refuses() {
 	refuses "not both" feature probe kernel dev lo
 	refuses "needs 'macros'" feature probe prefix A_
 	refuses "C identifier" feature probe macros prefix 'A B'
-	refuses "no network device 'no-such-device'" feature probe dev no-such-device
+	refuses "no network device is named 'no-such-device'" feature probe dev no-such-device
 }
 
 @test "feature probe does not mistake a lack of privilege for a lack of features" {
