@@ -156,12 +156,6 @@ static struct error *plan_maps(struct skeleton *skeleton)
 		struct skeleton_map map = { .def = def,
 					    .identifier = identifier_clean(skeleton->arena, name) };
 
-		if (def->origin == MAP_FROM_LEGACY)
-			return error_hint(
-				error_new(
-					"map '%s' is in the legacy section 'maps', which libbpf no longer opens",
-					def->name),
-				"define it in SEC(\".maps\"), with __uint() and __type()");
 		TRY(identifier_claim(&scope, map.identifier, def->name, "maps"));
 		map.member = identifier_spelling(skeleton->arena, map.identifier);
 		TRY(find_variables(skeleton->object, &exported, &map));

@@ -159,8 +159,8 @@ refused() {
 	refused "flows" "both 4 and 8"
 	object 'struct { __uint(type, 1); } flows SEC(".maps");' -g0
 	refused "flows" "compile with -g"
-	object 'struct { int type, key, value, entries; } flows SEC("maps");'
-	refused "flows" "legacy" 'SEC(".maps")'
+	object 'struct { int type, key; } flows SEC("maps");'
+	refused "flows" "too short" "four unsigned ints"
 }
 
 @test "types that would take for ever to spell out are refused" {
