@@ -119,7 +119,7 @@ static void add_image(struct ctx *ctx, struct listing *listing, struct native_de
 
 	if (!image->size) {
 		out_warn(ctx->log,
-			 "image %zu is cut: the log starts in the middle of it, and it is left out",
+			 "image %zu is cut: the log lacks its start, and it is left out",
 			 number);
 		return;
 	}
@@ -157,8 +157,8 @@ static struct error *disassemble(struct ctx *ctx, const void *arguments)
 	for (size_t i = args->all ? 0 : images.len - 1; i < images.len; i++)
 		add_image(ctx, &listing, decoder, &images.at[i], i + 1, args->dump.stable);
 	if (!listing.functions.len)
-		return error_hint(error_new("the only image in the log is cut at its start"),
-				  "boot with a larger log_buf_len");
+		return error_hint(error_new("the last image in the log is cut at its start"),
+				  "--all shows any others; a larger log_buf_len at boot loses fewer lines");
 	if (args->dump.stable)
 		listing_make_stable(&listing);
 	out_list(ctx->out, NULL);

@@ -6,13 +6,15 @@
 
 #include <ctype.h>
 
+#include "base/table.h"
+
 /* CPUs that compile at the same time mix their lines; no more than so many are told apart. */
 enum { OPEN_IMAGES_MAX = 16, PASSES_APART_MAX = 1024, BYTES_A_LINE = 16 };
 
 struct parser {
 	struct arena *arena;
 	struct jit_images images;
-	bool skipping; /* the rest of an image whose start was lost */
+	uint64_t stray_offset; /* of the next line of an image whose start was lost; or 0 */
 };
 
 bool jit_image_is_cut(const struct jit_image *image)
@@ -37,7 +39,7 @@ static void add_header(struct parser *parser, const char *line)
 	const char *where = field(line, " image="), *comm = field(line, " from="),
 		   *pid = strstr(comm, " pid=");
 
-	parser->skipping = false;
+	parser->stray_offset = 0;
 	vec_push(parser->arena, &parser->images,
 		 (struct jit_image){ .insns = number_field(line, "flen="),
 				     .size = number_field(line, " proglen="),
@@ -64,12 +66,17 @@ static void add_bytes(struct parser *parser, const char *text)
 {
 	char *at;
 	uint64_t offset = strtoull(text, &at, 16);
-	struct jit_image *image = *at++ == ':' ? image_at(parser, offset) : NULL;
 
-	if (!image && !parser->images.len && !parser->skipping)
+	if (*at++ != ':')
+		return;
+
+	/* Stray lines must not fill the gap of an earlier image that happens to end there. */
+	bool is_stray = offset && offset == parser->stray_offset;
+	struct jit_image *image = is_stray ? NULL : image_at(parser, offset);
+	if (!image && (!offset || !parser->images.len))
 		vec_push(parser->arena, &parser->images,
 			 (struct jit_image){ .where = "", .code = BUF(parser->arena) });
-	parser->skipping = !image;
+	parser->stray_offset = image ? 0 : offset + BYTES_A_LINE;
 	for (int i = 0; image && i < BYTES_A_LINE && image->code.len < image->size; i++) {
 		at += strspn(at, " \t");
 		if (!isxdigit((unsigned char)at[0]) || !isxdigit((unsigned char)at[1]) ||
@@ -77,6 +84,47 @@ static void add_bytes(struct parser *parser, const char *text)
 			return;
 		buf_char(&image->code, (char)strtoul(at, &at, 16));
 	}
+}
+
+/* As "(____ptrval____)", until the kernel has the entropy to hash it. */
+static bool address_is_hidden(const struct jit_image *image)
+{
+	return strchr(image->where, '(');
+}
+
+static uint64_t hash_header(const struct jit_image *image)
+{
+	const uint32_t numbers[] = { image->insns, image->size, image->pass, image->pid };
+
+	return hash_bytes(hash_str(0, image->where), numbers, sizeof(numbers));
+}
+
+static bool is_start_of(const struct jit_image *part, const struct jit_image *whole)
+{
+	return !part->code.len || !memcmp(part->code.at, whole->code.at, part->code.len);
+}
+
+/* A file may have been appended to twice, or hold both the console's lines and syslog's. */
+static struct jit_images without_copies(struct arena *arena, const struct jit_images *all)
+{
+	struct table whole = TABLE(arena), seen = TABLE(arena);
+	struct jit_images kept = { 0 };
+
+	vec_each(image, all)
+		if (!jit_image_is_cut(image))
+			table_at(&whole, hash_header(image))->pointer = image;
+	vec_each(image, all) {
+		const uint64_t header = hash_header(image);
+		const struct jit_image *better = table_at(&whole, header)->pointer;
+		const struct jit_image *best = better && is_start_of(image, better) ? better : image;
+		const uint64_t hash = hash_bytes(header, best->code.at, best->code.len);
+
+		if (!image->size || address_is_hidden(image))
+			vec_push(arena, &kept, *image);
+		else if (!table_at(&seen, hash)->number++)
+			vec_push(arena, &kept, *best);
+	}
+	return kept;
 }
 
 /* With subprograms, each function is compiled once more when all have their addresses. */
@@ -100,7 +148,7 @@ static struct jit_images final_passes(struct arena *arena, const struct jit_imag
 		/* Where addresses are hidden, all look alike; the passes come in the same order. */
 		for (size_t i = kept.len; i-- && kept.len - i <= PASSES_APART_MAX;)
 			if (is_final_pass_of(image, &kept.at[i]) &&
-			    (!earlier || strchr(image->where, '(')))
+			    (!earlier || address_is_hidden(image)))
 				earlier = &kept.at[i];
 		*(earlier ?: vec_push(arena, &kept, *image)) = *image;
 	}
@@ -122,5 +170,7 @@ struct jit_images jit_log_parse(struct arena *arena, const char *log)
 		else if (strstr(text, "JIT code:"))
 			add_bytes(&parser, field(text, "JIT code:"));
 	}
-	return final_passes(arena, &parser.images);
+
+	const struct jit_images distinct = without_copies(arena, &parser.images);
+	return final_passes(arena, &distinct);
 }

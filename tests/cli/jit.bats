@@ -29,6 +29,19 @@ setup() {
 	assert_error 'cut at its start'
 }
 
+@test "a log that holds its lines twice has each image once" {
+	expected=$(bpfinspect jit disasm --all -f "$LOG")
+	assert_equal "$(cat "$LOG" "$LOG" | bpfinspect jit disasm --all)" "$expected"
+	assert_equal "$(sed 'p; s/^/Dec 25 10:00:00 host kernel: /' "$LOG" | bpfinspect jit disasm --all)" "$expected"
+	assert_equal "$(head -n -1 "$LOG" | cat - "$LOG" | bpfinspect jit disasm --all)" "$expected"
+}
+
+@test "lines that lost their header do not complete another image" {
+	run --separate-stderr bpfinspect jit disasm --all -f <(sed 6,7d "$LOG")
+	assert_contains "$output" 'cut after 16 of 27 bytes'
+	assert_contains "$stderr" 'image 3 is cut: the log lacks its start'
+}
+
 @test "the stable form has labels, and no addresses or process" {
 	stable=$(bpfinspect jit disasm --stable -f "$LOG")
 	assert_matches "$stable" 'je L[0-9]+$'

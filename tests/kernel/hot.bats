@@ -23,7 +23,7 @@ while_spinning() {
 		assert_equal "$(grep -cxF "$code" <<<"$logged")" 1
 	done
 	assert_equal "$(guest 'dmesg | bpfinspect jit disasm --all' | grep -c ^image)" "$(wc -l <<<"$logged")"
-	assert_equal "$(guest 'dmesg | grep -c flen=')" "$(($(wc -l <<<"$logged") + 2))"
+	assert_equal "$(guest '(dmesg; dmesg) | bpfinspect jit disasm --all' | grep -c ^image)" "$(wc -l <<<"$logged")"
 }
 
 @test "an address and a symbol lead to the source line" {
