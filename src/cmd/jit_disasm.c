@@ -118,8 +118,7 @@ static void add_image(struct ctx *ctx, struct listing *listing, struct native_de
 	struct function function = { .name = describe(ctx->arena, image, number, stable) };
 
 	if (!image->size) {
-		out_warn(ctx->log,
-			 "image %zu is cut: the log lacks its start, and it is left out",
+		out_warn(ctx->log, "image %zu is cut: the log lacks its start, and it is left out",
 			 number);
 		return;
 	}
@@ -157,8 +156,9 @@ static struct error *disassemble(struct ctx *ctx, const void *arguments)
 	for (size_t i = args->all ? 0 : images.len - 1; i < images.len; i++)
 		add_image(ctx, &listing, decoder, &images.at[i], i + 1, args->dump.stable);
 	if (!listing.functions.len)
-		return error_hint(error_new("the last image in the log is cut at its start"),
-				  "--all shows any others; a larger log_buf_len at boot loses fewer lines");
+		return error_hint(
+			error_new("the last image in the log is cut at its start"),
+			"--all shows any others; a larger log_buf_len at boot loses fewer lines");
 	if (args->dump.stable)
 		listing_make_stable(&listing);
 	out_list(ctx->out, NULL);

@@ -1,6 +1,7 @@
 /* jit resolve */
 #include <ctype.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "cmd/select.h"
 #include "kernel/code.h"
@@ -28,12 +29,23 @@ struct search {
 	bool hidden;
 };
 
+static struct error *trampoline_error(const char *place)
+{
+	return error_hint(
+		error_new("%s is in a trampoline, which the kernel writes and which has no source",
+			  place),
+		"it calls fentry, fexit and struct_ops programs; 'link show' lists them");
+}
+
 /* The place may come with the rest of its line: "RIP: 0010:bpf_prog_<tag>_f+0x8a0/0x1000". */
 static struct error *parse_place(const char *text, struct search *search)
 {
-	const char *symbol = strstr(text, "bpf_prog_"), *digits = text + strspn(text, " [<");
+	const char *symbol = strstr(text, "bpf_prog_"), *colon = strrchr(text, ':');
+	const char *digits = colon ? colon + 1 : text;
 	char *end;
 
+	if (strstr(text, "bpf_trampoline_"))
+		return trampoline_error(text);
 	if (symbol) {
 		size_t length = strcspn(symbol, "+ \t\r\n");
 
@@ -43,6 +55,7 @@ static struct error *parse_place(const char *text, struct search *search)
 			symbol[length] == '+' && *end == '/' ? strtoull(end + 1, NULL, 0) : 0;
 		return NULL;
 	}
+	digits += strspn(digits, " ?[<");
 	errno = 0;
 	search->offset = strtoull(digits, &end, 16);
 	if (!isxdigit((unsigned char)*digits) || errno || end[strspn(end, " >]\r\n")])
@@ -50,6 +63,25 @@ static struct error *parse_place(const char *text, struct search *search)
 			error_new("'%s' is no address, and no place in a BPF program", text),
 			"write 0xffffffffc0001234, or bpf_prog_<tag>_<name>+0x8a0");
 	return NULL;
+}
+
+static bool is_spelt(struct arena *arena, const char *symbol, const uint8_t *tag, const char *name)
+{
+	struct buf spelt = BUF(arena);
+
+	buf_str(&spelt, "bpf_prog_");
+	for (int i = 0; i < BPF_TAG_SIZE; i++)
+		buf_format(&spelt, "%02x", tag[i]);
+	buf_format(&spelt, *name ? "_%s" : "%s", name);
+	return str_equal(buf_text(&spelt), symbol);
+}
+
+/* The first function goes by the program's symbol, and on some kernels by one of its own too. */
+static bool names_first_function(struct arena *arena, const char *symbol, const struct prog *prog)
+{
+	return is_spelt(arena, symbol, prog->info.tag, prog->name) ||
+	       (prog->func_tags && prog->info.nr_prog_tags > 1 &&
+		is_spelt(arena, symbol, prog->func_tags[0], prog->funcs ? prog->name : "F"));
 }
 
 static struct error *search_prog(struct ctx *ctx, const struct handle *handle, void *data)
@@ -64,8 +96,10 @@ static struct error *search_prog(struct ctx *ctx, const struct handle *handle, v
 		uint64_t offset =
 			search->symbol ? search->offset : search->offset - function.address;
 
-		if (search->symbol ? str_equal(function.symbol, search->symbol) :
-				     offset < prog.func_sizes[i])
+		if (!search->symbol ?
+			    offset < prog.func_sizes[i] :
+			    str_equal(function.symbol, search->symbol) ||
+				    (!i && names_first_function(ctx->arena, search->symbol, &prog)))
 			vec_push(search->arena, &search->hits,
 				 (struct hit){ handle->id, i, offset,
 					       !search->size ||
@@ -88,6 +122,10 @@ static struct error *not_found(struct ctx *ctx, const struct resolve_args *args,
 				  "if it has gone, add 'obj FILE' to look in its object");
 
 	const struct ksym *ksym = ksym_before(ctx, search->offset);
+	if (ksym && strstr(ksym->name, "bpf_trampoline_") &&
+	    search->offset - ksym->address < (uint64_t)getpagesize())
+		return trampoline_error(args->place);
+
 	struct error *error = error_new("no loaded program is at 0x%" PRIx64, search->offset);
 	if (ksym && !ksym->module && search->offset - ksym->address < UINT16_MAX)
 		return error_hint(error, "that is %s+0x%" PRIx64 " in the kernel itself",

@@ -13,6 +13,8 @@
 
 /* Reports can come faster than they are printed, so reading pauses to look at the clock. */
 enum { BATCH = 1024 };
+/* Each takes a kilobyte of the kernel's memory. */
+enum { STACKS_MAX = 1 << 20 };
 
 struct offcpu_args {
 	struct workload_args workload;
@@ -36,6 +38,15 @@ static void destroy(void *skeleton)
 	offcpu_bpf__destroy(skeleton);
 }
 
+static struct error *refusal(int code)
+{
+	if (code == EPERM || code == ENOSYS || code == ENOMEM)
+		return kernel_error(code, "tracing the scheduler");
+	return error_hint(
+		libbpf_error(code, "tracing the scheduler"),
+		"that needs Linux 5.8 or later, with CONFIG_BPF_EVENTS and CONFIG_DEBUG_INFO_BTF");
+}
+
 static struct error *load(struct offcpu *offcpu, const struct workload *workload)
 {
 	struct follow follow;
@@ -51,12 +62,8 @@ static struct error *load(struct offcpu *offcpu, const struct workload *workload
 	skeleton->rodata->report_each = offcpu->args->live;
 	bpf_map__set_max_entries(skeleton->maps.stacks, offcpu->args->stacks);
 	TRY(follow_share(&follow, skeleton->obj));
-	if (offcpu_bpf__load(skeleton) || offcpu_bpf__attach(skeleton))
-		return errno == EPERM ?
-			       kernel_error(errno, "tracing the scheduler") :
-			       error_hint(
-				       libbpf_error(errno, "tracing the scheduler"),
-				       "that needs Linux 5.8 or later, with CONFIG_BPF_EVENTS and CONFIG_DEBUG_INFO_BTF");
+	if (offcpu_bpf__load(skeleton))
+		return refusal(errno);
 	offcpu->waits = waits_new(offcpu->ctx, bpf_map__fd(skeleton->maps.stacks));
 	return NULL;
 }
@@ -90,6 +97,9 @@ static struct error *watch(struct offcpu *offcpu, struct workload *workload)
 
 	if (!ring)
 		return kernel_error(errno, "opening the ring buffer");
+	/* Last of all, or the time that it takes to get ready would count too. */
+	if (offcpu_bpf__attach(offcpu->skeleton))
+		return refusal(errno);
 	TRY(workload_start(workload));
 	while (!out_is_broken(offcpu->ctx->out) && workload_wait(workload, reports))
 		take_reports(offcpu, ring);
@@ -180,13 +190,12 @@ static struct error *run_offcpu(struct ctx *ctx, const void *arguments)
 	if (args->folded && (args->live || out_is_json(ctx->out)))
 		return error_new(
 			"--folded is a format of its own, and goes with neither --live nor -j");
-	if (!args->stacks)
-		return error_new("--stacks must be 1 or more");
+	if (!args->stacks || args->stacks > STACKS_MAX)
+		return error_new("--stacks must be from 1 to %d", STACKS_MAX);
 	TRY(workload_prepare(ctx, &args->workload, &workload));
 	TRY(load(&offcpu, workload));
 
-	/* Reading them takes long enough for a short-lived process to be gone, so it is done first.
-	 */
+	/* Read later, they would take long enough for a short-lived process to be gone. */
 	const struct ksym_list *ksyms = ksyms_all(ctx);
 	if (!ksyms->len || !vec_last(ksyms)->address) {
 		AUTO(error_free) struct error *hidden = error_hidden("the names in its stacks");

@@ -39,8 +39,7 @@ static const struct metric {
 	  "itlb misses per million insns", INSTRUCTIONS, 1e6 },
 	{ "dtlb_misses", PERF_TYPE_HW_CACHE, CACHE_READ(DTLB, MISS),
 	  "dtlb misses per million insns", INSTRUCTIONS, 1e6 },
-	/* The counters are those of CPUs, and while a program runs, the CPU's clock is its task's.
-	 */
+	/* Counters belong to CPUs, and while a program runs, the CPU's clock is its task's. */
 	{ "task_clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, NULL, 0, 0 },
 };
 

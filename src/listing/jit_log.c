@@ -116,7 +116,8 @@ static struct jit_images without_copies(struct arena *arena, const struct jit_im
 	vec_each(image, all) {
 		const uint64_t header = hash_header(image);
 		const struct jit_image *better = table_at(&whole, header)->pointer;
-		const struct jit_image *best = better && is_start_of(image, better) ? better : image;
+		const struct jit_image *best =
+			better && is_start_of(image, better) ? better : image;
 		const uint64_t hash = hash_bytes(header, best->code.at, best->code.len);
 
 		if (!image->size || address_is_hidden(image))

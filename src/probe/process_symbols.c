@@ -1,5 +1,7 @@
 #include "probe/process_symbols.h"
 
+#include <glob.h>
+
 #include "base/file.h"
 #include "base/str.h"
 #include "probe/symbols.h"
@@ -66,15 +68,36 @@ static const struct mapped_file *file_of(struct process_symbols *symbols, pid_t 
 	return known->pointer;
 }
 
+static const char *read_maps(struct arena *arena, const char *path)
+{
+	char *text = NULL;
+
+	return failed(file_read_text(arena, path, &text)) || !text || !*text ? NULL : text;
+}
+
+/* NULL if the process has gone. Once its first thread has ended, only the others have maps. */
+static const char *maps_of(struct arena *arena, pid_t pid)
+{
+	const char *text = read_maps(arena, str_format(arena, "/proc/%d/maps", pid));
+	glob_t threads;
+
+	if (text || glob(str_format(arena, "/proc/%d/task/*/maps", pid), 0, NULL, &threads))
+		return text;
+	for (size_t i = 0; !text && i < threads.gl_pathc; i++)
+		text = read_maps(arena, threads.gl_pathv[i]);
+	globfree(&threads);
+	return text;
+}
+
 /* "5581a000-5581f000 r-xp 00002000 fe:01 1234    /usr/bin/sleep" */
 void process_symbols_refresh(struct process_symbols *symbols, pid_t pid)
 {
 	AUTO(arena_free) struct arena *scratch = arena_new();
 	struct arena *arena = symbols->processes.arena;
-	char *text = NULL, *at;
+	const char *text = maps_of(scratch, pid);
+	char *at;
 
-	if (failed(file_read_text(scratch, str_format(scratch, "/proc/%d/maps", pid), &text)) ||
-	    !text || !*text)
+	if (!text)
 		return;
 
 	struct table_entry *known = table_at(&symbols->processes, pid);

@@ -61,6 +61,10 @@ setup() {
 	assert_error 'no JIT image' bpf_jit_enable=2
 	run --separate-stderr bpfinspect jit resolve tcp_sendmsg+0x10
 	assert_error 'no place in a BPF program'
+	run --separate-stderr bpfinspect jit resolve bpf_trampoline_6442452466+0x43/0x1000
+	assert_error 'in a trampoline'
+	run --separate-stderr bpfinspect offcpu --stacks 4000000000
+	assert_error 'from 1 to'
 	run --separate-stderr bpfinspect prog profile id 1
 	assert_error 'no metric'
 	run --separate-stderr bpfinspect offcpu --folded --live

@@ -4,6 +4,7 @@ SPIN='pinned /sys/fs/bpf/spin'
 
 setup_file() {
 	cp "$(fixture spin)" "$GUEST_FILES/spin.o"
+	cp "$(fixture spin -g0)" "$GUEST_FILES/bare.o"
 	cp "$(host_program sleeper)" "$GUEST_FILES/sleeper"
 	head -c 64 /dev/zero >"$GUEST_FILES/packet"
 	guest_start
@@ -32,10 +33,17 @@ while_spinning() {
 	json=$(guest "bpfinspect -j jit resolve 'RIP: 0010:$symbol+$offset'")
 	assert_json "$json" '.prog == "spin" and .function == "churn" and (.src | test("6364136223846793005"))'
 	assert_json "$json" '[.code[0].insns[] | select(.current).operation | test("mul")] == [true]'
-	assert_equal "$(guest "bpfinspect -j jit resolve $(printf %x $((0x$address + offset)))")" "$json"
+	assert_equal "$(guest "bpfinspect -j jit resolve 'RIP: 0010:$(printf %#x $((0x$address + offset)))'")" "$json"
 	assert_matches "$(guest "bpfinspect jit resolve $symbol+$offset obj spin.o")" '^=> .*mul'
 	run --separate-stderr guest 'bpfinspect jit resolve bpf_prog_0123456789abcdef_gone+0x8/0x10'
 	assert_error 'no loaded program' 'obj FILE'
+}
+
+@test "a program without BTF is found by its symbol" {
+	tag=$(guest 'bpftool prog load bare.o /sys/fs/bpf/bare && bpftool -j prog show pinned /sys/fs/bpf/bare' | jq -r .tag)
+	json=$(guest "bpfinspect -j jit resolve bpf_prog_${tag}_spin+0x0 pinned /sys/fs/bpf/bare")
+	guest 'rm /sys/fs/bpf/bare'
+	assert_json "$json" '.function == "spin" and .line_num == null'
 }
 
 @test "the loop that dominates a program gets most of its samples" {
@@ -74,6 +82,12 @@ while_spinning() {
 	run --separate-stderr guest 'bpfinspect offcpu --folded --stacks 1 -- ./sleeper'
 	assert_matches "$output" '^sleeper;.*\[lost\].* [0-9]+$'
 	assert_contains "$stderr" 'lost a stack'
+}
+
+@test "offcpu counts a running process for just the duration, and names it without its first thread" {
+	json=$(guest './sleeper thread >/dev/null 2>&1 & bpfinspect -j offcpu --pid $! --duration 0.5; kill $!')
+	assert_json "$json" '[.stacks[].ns] | add | . > 2e8 and . < 9e8'
+	assert_json "$json" '.stacks[0] | .frames[.kernel_frames] | test("nanosleep")'
 }
 
 @test "a lack of privilege is called that" {
