@@ -139,13 +139,11 @@ static struct error *top(struct ctx *ctx, const void *arguments)
 	interrupt_catch(ctx->arena);
 	if (!out_is_terminal(ctx->out) || out_is_json(ctx->out))
 		return show_interval(ctx, args->seconds ?: 1, false);
-	for (double left = args->seconds; !interrupted() && !out_is_broken(ctx->out);
-	     left = end - clock_seconds()) {
-		bool is_last = args->seconds && left < 1.5;
+	for (bool is_last = false; !is_last && !interrupted() && !out_is_broken(ctx->out);) {
+		const double left = end - clock_seconds();
 
+		is_last = args->seconds && left < 1.5;
 		TRY(show_interval(ctx, is_last ? MAX(left, 0.01) : 1, true));
-		if (is_last)
-			break;
 	}
 	return NULL;
 }
