@@ -8,7 +8,7 @@
 #include "base/buf.h"
 
 /* Smaller files are copied, so that a build that rewrites one cannot pull it from under us. */
-enum { MAP_FROM_SIZE = 32 << 20, READ_STEP = 4096 };
+enum { MAP_FROM_SIZE = 32 << 20, BRIEF_MAP_FROM_SIZE = 1 << 20, READ_STEP = 4096 };
 
 static struct error *too_large(const char *path, uint64_t limit)
 {
@@ -50,14 +50,15 @@ static void unmap(void *handle)
 	munmap((void *)mapping->at, mapping->len);
 }
 
-struct error *file_read(struct arena *arena, const char *path, struct bytes *content)
+static struct error *read_or_map(struct arena *arena, const char *path, size_t map_from,
+				 struct bytes *content)
 {
 	AUTO(close) int fd = -1;
 	struct buf copy = BUF(arena);
 	size_t size = 0;
 
 	TRY(open_input(path, &fd, &size));
-	if (size < MAP_FROM_SIZE) {
+	if (size < map_from) {
 		TRY(read_to_end(fd, path, size, &copy));
 		*content = (struct bytes){ (const uint8_t *)copy.at, copy.len };
 		return NULL;
@@ -67,9 +68,19 @@ struct error *file_read(struct arena *arena, const char *path, struct bytes *con
 		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0), size
 	};
 	if (content->at == MAP_FAILED)
-		return error_sys(errno, "%s", path);
+		return read_or_map(arena, path, SIZE_MAX, content);
 	arena_defer(arena, unmap, CLONE(arena, content));
 	return NULL;
+}
+
+struct error *file_read(struct arena *arena, const char *path, struct bytes *content)
+{
+	return read_or_map(arena, path, MAP_FROM_SIZE, content);
+}
+
+struct error *file_read_briefly(struct arena *arena, const char *path, struct bytes *content)
+{
+	return read_or_map(arena, path, BRIEF_MAP_FROM_SIZE, content);
 }
 
 struct error *file_read_text(struct arena *arena, const char *path, char **text)

@@ -10,6 +10,9 @@
 #define STREAM_SIZE_MAX ((uint64_t)512 << 20)
 
 MUST_CHECK struct error *file_read(struct arena *arena, const char *path, struct bytes *content);
+/* For content that is copied or done with at once, which makes mapping it safe enough. */
+MUST_CHECK struct error *file_read_briefly(struct arena *arena, const char *path,
+					   struct bytes *content);
 /* The same as a writable C string, for text. */
 MUST_CHECK struct error *file_read_text(struct arena *arena, const char *path, char **text);
 /* The number in a file such as /proc/sys/kernel/kptr_restrict, or `fallback`. */

@@ -75,7 +75,7 @@ static struct error *read_contents(struct arena *arena, const char *path, struct
 	struct bytes image;
 
 	contents->name = str_equal(path, "-") ? "standard input" : path;
-	TRY(file_read(arena, path, &image));
+	TRY(file_read_briefly(arena, path, &image));
 	if (is_raw_btf(image))
 		contents->btf = image;
 	else if (image.len >= SELFMAG && memcmp(image.at, ELFMAG, SELFMAG) == 0)

@@ -8,6 +8,8 @@
  */
 #pragma once
 
+#include <endian.h>
+
 #include "out/backend.h"
 
 /* The longest key, template or name; and room for a field that is made of such. */
@@ -53,19 +55,22 @@ ALWAYS_INLINE char *quick_quoted(char *to, const char *text)
 	return quick_char(quick_word(quick_char(to, '"'), text), '"');
 }
 
+/* All eight digits at once, a byte each, since a loop over them is one long misprediction. */
 static inline char *quick_uint(char *to, uint64_t value)
 {
-	if (!to || value > UINT32_MAX)
+	if (!to || value >= 100000000)
 		return NULL;
 
-	uint32_t rest = value;
-	char *end = to + 1 + (rest > 9) + (rest > 99) + (rest > 999) + (rest > 9999);
+	uint64_t halves = value / 10000 | value % 10000 << 32;
+	uint64_t hundreds = halves * 10486 >> 20 & 0x0000007f0000007f;
+	uint64_t pairs = hundreds | (halves - 100 * hundreds) << 16;
+	uint64_t tens = pairs * 103 >> 10 & 0x000f000f000f000f;
+	uint64_t digits = tens | (pairs - 10 * tens) << 8;
+	unsigned int zeros = __builtin_ctzll(digits | 1ULL << 56) / 8;
 
-	for (uint32_t high = rest / 100000; high; high /= 10)
-		end++;
-	for (char *at = end; at > to; rest /= 10)
-		*--at = (char)('0' + rest % 10);
-	return end;
+	digits = htole64((digits | 0x3030303030303030) >> 8 * zeros);
+	memcpy(to, &digits, sizeof(digits));
+	return to + sizeof(digits) - zeros;
 }
 
 /* What precedes a value in compact JSON, within a container. */
