@@ -65,23 +65,14 @@ static struct error *parse_place(const char *text, struct search *search)
 	return NULL;
 }
 
-static bool is_spelt(struct arena *arena, const char *symbol, const uint8_t *tag, const char *name)
+/* On some kernels the first function has a second symbol, with a tag of its own. */
+static bool has_symbol(struct arena *arena, const struct prog *prog,
+		       const struct function *function, uint32_t index, const char *symbol)
 {
-	struct buf spelt = BUF(arena);
-
-	buf_str(&spelt, "bpf_prog_");
-	for (int i = 0; i < BPF_TAG_SIZE; i++)
-		buf_format(&spelt, "%02x", tag[i]);
-	buf_format(&spelt, *name ? "_%s" : "%s", name);
-	return str_equal(buf_text(&spelt), symbol);
-}
-
-/* The first function goes by the program's symbol, and on some kernels by one of its own too. */
-static bool names_first_function(struct arena *arena, const char *symbol, const struct prog *prog)
-{
-	return is_spelt(arena, symbol, prog->info.tag, prog->name) ||
-	       (prog->func_tags && prog->info.nr_prog_tags > 1 &&
-		is_spelt(arena, symbol, prog->func_tags[0], prog->funcs ? prog->name : "F"));
+	return str_equal(function->symbol, symbol) ||
+	       (!index && prog->func_tags && prog->info.nr_prog_tags > 1 &&
+		str_equal(code_symbol(arena, prog->func_tags[0], prog->funcs ? prog->name : "F"),
+			  symbol));
 }
 
 static struct error *search_prog(struct ctx *ctx, const struct handle *handle, void *data)
@@ -96,10 +87,8 @@ static struct error *search_prog(struct ctx *ctx, const struct handle *handle, v
 		uint64_t offset =
 			search->symbol ? search->offset : search->offset - function.address;
 
-		if (!search->symbol ?
-			    offset < prog.func_sizes[i] :
-			    str_equal(function.symbol, search->symbol) ||
-				    (!i && names_first_function(ctx->arena, search->symbol, &prog)))
+		if (search->symbol ? has_symbol(ctx->arena, &prog, &function, i, search->symbol) :
+				     offset < prog.func_sizes[i])
 			vec_push(search->arena, &search->hits,
 				 (struct hit){ handle->id, i, offset,
 					       !search->size ||

@@ -31,8 +31,7 @@ struct error *code_bytes(const struct prog *prog, enum level level, struct bytes
 		"load it after 'sysctl net.core.bpf_jit_enable=1', or use 'prog dump xlated'");
 }
 
-/* The name in /proc/kallsyms, without the time that it takes to look it up. */
-static const char *symbol_of(struct arena *arena, const uint8_t *tag, const char *name)
+const char *code_symbol(struct arena *arena, const uint8_t *tag, const char *name)
 {
 	struct buf symbol = BUF(arena);
 
@@ -49,7 +48,7 @@ struct function code_function(struct arena *arena, const struct prog *prog, uint
 	const struct bpf_prog_info *info = &prog->info;
 	/* The first function has a tag of its own too, but its symbol has the whole program's. */
 	bool tagged = index && prog->func_tags && index < info->nr_prog_tags;
-	const char *in_kernel = info->nr_jited_func_lens > 1 ? "F" : prog->name;
+	const char *in_kernel = index ? "F" : prog->name;
 	struct function function = { 0 };
 
 	if (prog->funcs && index < info->nr_func_info) {
@@ -61,7 +60,8 @@ struct function code_function(struct arena *arena, const struct prog *prog, uint
 	} else {
 		function.name = *prog->name ? prog->name : "main";
 	}
-	function.symbol = symbol_of(arena, tagged ? prog->func_tags[index] : info->tag, in_kernel);
+	function.symbol =
+		code_symbol(arena, tagged ? prog->func_tags[index] : info->tag, in_kernel);
 	if (prog->func_addresses && index < info->nr_jited_ksyms)
 		function.address = prog->func_addresses[index];
 	return function;

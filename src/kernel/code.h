@@ -20,6 +20,8 @@ MUST_CHECK struct error *code_bytes(const struct prog *prog, enum level level, s
 MUST_CHECK struct error *code_listing(struct ctx *ctx, const struct prog *prog,
 				      const struct code_request *request, struct listing *listing);
 
+/* A function's name in /proc/kallsyms, without the time that it takes to look it up. */
+const char *code_symbol(struct arena *arena, const uint8_t *tag, const char *name);
 /* For the two levels' decoders: the names and type of the program's function number `index`. */
 struct function code_function(struct arena *arena, const struct prog *prog, uint32_t index);
 const struct source_line *code_line(struct arena *arena, const struct prog *prog, uint32_t index);
