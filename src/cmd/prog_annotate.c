@@ -99,7 +99,7 @@ static void emit_hottest(struct ctx *ctx, const struct profile *profile)
 		out_str(ctx->out, NULL, " {}",
 			line ? str_basename(line->file) : lines.at[i].function->name);
 		if (line)
-			out_textf(ctx->out, ":%u  %s", line->number, line->text);
+			out_strf(ctx->out, NULL, ":{}", "%u  %s", line->number, line->text);
 		out_text(ctx->out, "\n");
 	}
 }
@@ -131,9 +131,10 @@ static struct error *annotate(struct ctx *ctx, const void *arguments)
 			 prog.name);
 
 	if (!out_is_json(ctx->out)) {
-		out_textf(ctx->out, "%llu of the kernel's %llu samples of %s are in %s\n",
-			  (unsigned long long)profile.inside, (unsigned long long)profile.total,
-			  sampling.event, prog.name);
+		out_strf(ctx->out, NULL, "{}\n",
+			 "%llu of the kernel's %llu samples of %s are in %s",
+			 (unsigned long long)profile.inside, (unsigned long long)profile.total,
+			 sampling.event, prog.name);
 		emit_hottest(ctx, &profile);
 		out_text(ctx->out, "\n");
 	}

@@ -24,8 +24,8 @@ static void emit_variable(struct ctx *ctx, const struct rodata *data, const char
 	if (out_is_json(ctx->out))
 		btf_plan_emit(ctx->out, plan, name, value);
 	else
-		out_textf(ctx->out, "\n\t\t%s = %s", name,
-			  btf_plan_text(&BUF(ctx->arena), plan, value));
+		out_strf(ctx->out, NULL, "\n\t\t{}", "%s = %s", name,
+			 btf_plan_text(&BUF(ctx->arena), plan, value));
 }
 
 static bool read_rodata(struct ctx *ctx, uint32_t map_id, struct rodata *data)

@@ -312,7 +312,7 @@ static void log_line(struct out *log, enum style style, const char *label)
 	buf_str(log->pending, label);
 	out_style(log, STYLE_PLAIN);
 	buf_char(log->pending, ' ');
-	text_escape(log->pending, log->scratch.at, log->scratch.len, true);
+	text_escape(log->pending, log->scratch.at, log->scratch.len, false);
 	buf_char(log->pending, '\n');
 	out_flush(log);
 }

@@ -96,6 +96,6 @@ void out_style(struct out *out, enum style style);
 /* Bytes as they are, in any format: for consumers that do their own escaping. */
 void out_raw(struct out *out, const void *data, size_t size);
 
-/* A line for standard error: "Warning: ...", "Note: ...". Flushed at once. */
+/* A line for standard error: "Warning: ...", "Note: ...". Escaped whole; flushed at once. */
 PRINTF(2, 3) void out_warn(struct out *log, const char *format, ...);
 PRINTF(2, 3) void out_note(struct out *log, const char *format, ...);
