@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/str.h"
 
 #define COMPILE "clang --target=bpf -O2 -g -c"
 #define COMPILE_IR \
@@ -133,6 +134,22 @@ static bool is_text(struct bytes content)
 	return true;
 }
 
+/* The first line that opens a record, or a list of them, and goes on with a key. */
+static const uint8_t *find_json(struct bytes text)
+{
+	for (size_t i = 0; i < text.len; i++) {
+		char start[80] = "", colon;
+
+		if (i && text.at[i - 1] != '\n')
+			continue;
+		memcpy(start, text.at + i, MIN(text.len - i, sizeof(start) - 1));
+		const char *record = *start == '[' ? str_skip_space(start + 1) : start;
+		if (sscanf(record, "{ \"%*[^\"]\" %c", &colon) == 1 && colon == ':')
+			return text.at + i;
+	}
+	return NULL;
+}
+
 static const struct sign *recognise(struct bytes content)
 {
 	static const struct sign empty = {
@@ -141,6 +158,12 @@ static const struct sign *recognise(struct bytes content)
 	static const char made_by[] = "a BPF object is the ELF file that '" COMPILE "' makes";
 	static const struct sign other_text = { .what = "text", .remedy = made_by };
 	static const struct sign unknown = { .what = "data of an unknown kind", .remedy = made_by };
+	static const struct sign json = { .what = "JSON", .remedy = made_by };
+	static const struct sign wrapped_json = {
+		.what = "JSON with other text before it",
+		.remedy =
+			"for diff or check, remove comments, prompts and Markdown fences around it"
+	};
 	const struct bytes sample = { content.at, MIN(content.len, SAMPLE_SIZE) };
 
 	if (!content.len)
@@ -151,6 +174,11 @@ static const struct sign *recognise(struct bytes content)
 	}
 	if (!is_text(sample))
 		return &unknown;
+
+	/* A saved dump quotes source lines, so this comes before the words of C. */
+	const uint8_t *json_start = find_json(sample);
+	if (json_start)
+		return json_start == sample.at ? &json : &wrapped_json;
 	array_each(sign, telling_words) {
 		if (memmem(sample.at, sample.len, sign->mark.at, sign->mark.len))
 			return sign;
