@@ -1,9 +1,9 @@
 #include "cli/split.h"
 
 #include "base/buf.h"
+#include "base/text.h"
 
 #define BLANKS " \t\v\f"
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 static bool take_line_end(struct splitter *splitter)
 {

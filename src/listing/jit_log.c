@@ -7,6 +7,7 @@
 #include <ctype.h>
 
 #include "base/table.h"
+#include "base/text.h"
 
 /* CPUs that compile at the same time mix their lines; no more than so many are told apart. */
 enum { OPEN_IMAGES_MAX = 16, PASSES_APART_MAX = 1024, BYTES_A_LINE = 16 };
@@ -156,6 +157,19 @@ static struct jit_images final_passes(struct arena *arena, const struct jit_imag
 	return kept;
 }
 
+/* A log that was pasted from a web page has spaces that do not break. */
+static const char *with_plain_spaces(struct buf *line, const char *text, size_t length)
+{
+	buf_clear(line);
+	for (size_t i = 0; i < length; i++) {
+		const bool is_space = str_after(text + i, NO_BREAK_SPACE);
+
+		buf_char(line, (char)(is_space ? ' ' : text[i]));
+		i += is_space;
+	}
+	return buf_text(line);
+}
+
 struct jit_images jit_log_parse(struct arena *arena, const char *log)
 {
 	struct parser parser = { .arena = arena };
@@ -163,9 +177,9 @@ struct jit_images jit_log_parse(struct arena *arena, const char *log)
 
 	for (size_t length; *log; log += length + (log[length] != '\0')) {
 		length = strcspn(log, "\r\n");
-		buf_add(buf_clear(&line), log, length);
 
-		const char *text = buf_text(&line), *header = strstr(text, "flen=");
+		const char *text = with_plain_spaces(&line, log, length);
+		const char *header = strstr(text, "flen=");
 		if (header && strstr(header, " proglen="))
 			add_header(&parser, header);
 		else if (strstr(text, "JIT code:"))
