@@ -189,7 +189,7 @@ const struct command cmd_cgroup_show = {
 	.alias = "list",
 	.is_default = true,
 	.summary = "List the programs attached to a cgroup",
-	.example = "cgroup show /sys/fs/cgroup/system.slice effective",
+	.example = "cgroup show /sys/fs/cgroup/web effective",
 	.run = show,
 	ARGS(struct cgroup_args),
 	PARAMS(CGROUP, EFFECTIVE),

@@ -48,7 +48,7 @@ static struct error *gen_min_core_btf(struct ctx *ctx, const void *arguments)
 const struct command cmd_gen_object = {
 	.name = "gen object",
 	.summary = "Link objects into one",
-	.example = "gen object app.o main.bpf.o lib.bpf.o",
+	.example = "gen object app.o hooks.o tasks.o",
 	.run = gen_object,
 	ARGS(struct gen_args),
 	PARAMS(PARAM("OUTPUT", arg_path, AT(output), "the linked object; it may be an input"),
@@ -58,7 +58,7 @@ const struct command cmd_gen_object = {
 const struct command cmd_gen_min_core_btf = {
 	.name = "gen min_core_btf",
 	.summary = "Cut a kernel's BTF down to what some objects need",
-	.example = "gen min_core_btf vmlinux.btf small.btf app.o",
+	.example = "gen min_core_btf vmlinux.btf small.btf counter.o",
 	.run = gen_min_core_btf,
 	ARGS(struct gen_args),
 	PARAMS(PARAM("INPUT", arg_path, AT(kernel), "the kernel's BTF, raw or in an ELF file"),

@@ -75,7 +75,7 @@ static struct error *pin(struct ctx *ctx, const void *arguments)
 const struct command cmd_link_pin = {
 	.name = "link pin",
 	.summary = "Keep a link attached, under a path",
-	.example = "link pin id 10 /sys/fs/bpf/gate",
+	.example = "link pin id 10 /sys/fs/bpf/link",
 	.run = pin,
 	ARGS(struct link_args),
 	PARAMS(PARAM("LINK", arg_link, AT(link), "the link"),

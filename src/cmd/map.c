@@ -80,7 +80,7 @@ const struct command cmd_map_show = {
 	.alias = "list",
 	.is_default = true,
 	.summary = "List maps",
-	.example = "map show name flows",
+	.example = "map show name packets_by_receive_queue",
 	.run = show,
 	ARGS(struct map_args),
 	PARAMS(PARAM("[MAP]", arg_map, AT(map), "the maps to show; all by default")),
@@ -96,7 +96,7 @@ static struct error *pin(struct ctx *ctx, const void *arguments)
 const struct command cmd_map_pin = {
 	.name = "map pin",
 	.summary = "Keep a map, under a path",
-	.example = "map pin id 7 /sys/fs/bpf/flows",
+	.example = "map pin name packets_by_receive_queue /sys/fs/bpf/packets",
 	.run = pin,
 	ARGS(struct map_args),
 	PARAMS(PARAM("MAP", arg_map, AT(map), "the map"),
@@ -169,7 +169,7 @@ static struct error *create(struct ctx *ctx, const void *arguments)
 const struct command cmd_map_create = {
 	.name = "map create",
 	.summary = "Make a map and pin it",
-	.example = "map create /sys/fs/bpf/ports type hash key 2 value 8 entries 64 name ports",
+	.example = "map create /sys/fs/bpf/ports type hash key 2 value 2 entries 64 name ports",
 	.run = create,
 	ARGS(struct map_args),
 	PARAMS(PARAM("PATH", arg_path, AT(path), "a new path in a BPF file system"),

@@ -164,7 +164,7 @@ MAP_COMMAND(update, update, "Add or replace an entry", "name ports key 80 0 valu
 	    THE_FLAGS("only replace an entry"));
 MAP_COMMAND(lookup, lookup, "Print one entry", "name ports key 80 0", THE_MAP,
 	    THE_KEY("the entry's key"), THE_VALUE("what to look for in a bloom filter"));
-MAP_COMMAND(getnext, getnext, "Print the key after a key", "name ports key 80 0", THE_MAP,
+MAP_COMMAND(getnext, getnext, "Print the key after a key", "name ports", THE_MAP,
 	    THE_KEY("without it, the first key is printed"));
 MAP_COMMAND(delete, delete_entry, "Remove an entry", "name ports key 80 0", THE_MAP,
 	    REQUIRED_PARAM("key DATA", arg_map_key, AT(key), "the entry's key"));

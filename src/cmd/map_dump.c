@@ -167,7 +167,7 @@ static struct error *dump_maps(struct ctx *ctx, const void *arguments)
 const struct command cmd_map_dump = {
 	.name = "map dump",
 	.summary = "Print all entries of a map",
-	.example = "map dump name flows --stable",
+	.example = "map dump name packets_by_receive_queue --stable",
 	.run = dump_maps,
 	ARGS(struct dump_args),
 	PARAMS(PARAM("MAP", arg_map, AT(map), "the map, or all maps of a name"),

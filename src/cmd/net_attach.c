@@ -101,7 +101,7 @@ static struct error *attach(struct ctx *ctx, const void *arguments)
 const struct command cmd_net_attach = {
 	.name = "net attach",
 	.summary = "Attach a program to a network device",
-	.example = "net attach xdp name count_flows dev eth0",
+	.example = "net attach xdp name count_packets dev eth0",
 	.run = attach,
 	ARGS(struct net_args),
 	PARAMS(PARAM("ATTACH_TYPE", arg_hook, AT(hook), "where on the device it runs"),

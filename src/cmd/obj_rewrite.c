@@ -40,7 +40,7 @@ static struct error *rewrite_object(struct ctx *ctx, const void *arguments)
 const struct command cmd_obj_rewrite = {
 	.name = "obj rewrite",
 	.summary = "Write an object that plain libbpf loads",
-	.example = "obj rewrite counter.o strict.o --set packet_limit=5",
+	.example = "obj rewrite counter.o limited.o --set packet_limit=5",
 	.run = rewrite_object,
 	ARGS(struct rewrite_args),
 	PARAMS(PARAM("IN", arg_object, AT(in), "the object"),

@@ -135,7 +135,7 @@ const struct command cmd_prog_show = {
 	.alias = "list",
 	.is_default = true,
 	.summary = "List loaded programs",
-	.example = "prog show name count_flows",
+	.example = "prog show name count_packets",
 	.run = show,
 	ARGS(struct prog_args),
 	PARAMS(PARAM("[PROG]", arg_prog, AT(prog), "the programs to show; all by default")),
@@ -151,7 +151,7 @@ static struct error *pin(struct ctx *ctx, const void *arguments)
 const struct command cmd_prog_pin = {
 	.name = "prog pin",
 	.summary = "Keep a program loaded, under a path",
-	.example = "prog pin id 22 /sys/fs/bpf/count_flows",
+	.example = "prog pin name count_packets /sys/fs/bpf/kept",
 	.run = pin,
 	ARGS(struct prog_args),
 	PARAMS(PARAM("PROG", arg_prog, AT(prog), "the program"),

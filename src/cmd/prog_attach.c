@@ -111,7 +111,7 @@ static const struct param params[] = {
 const struct command cmd_prog_attach = {
 	.name = "prog attach",
 	.summary = "Attach a program to a socket map, or as the flow dissector",
-	.example = "prog attach name verdict sk_msg_verdict name sockets",
+	.example = "prog attach name message sk_msg_verdict name sockets",
 	.run = attach,
 	ARGS(struct attach_args),
 	.params = params,
@@ -120,7 +120,7 @@ const struct command cmd_prog_attach = {
 const struct command cmd_prog_detach = {
 	.name = "prog detach",
 	.summary = "Detach a socket map's program, or the flow dissector",
-	.example = "prog detach name dissect flow_dissector",
+	.example = "prog detach name message sk_msg_verdict name sockets",
 	.run = detach,
 	ARGS(struct attach_args),
 	.params = params,

@@ -132,7 +132,7 @@ const struct command cmd_prog_dump_xlated = {
 const struct command cmd_prog_dump_jited = {
 	.name = "prog dump jited",
 	.summary = "Show a program's machine code",
-	.example = "prog dump jited id 42 linum",
+	.example = "prog dump jited name count_packets linum",
 	.run = dump_prog,
 	ARGS(struct dump_args, .level = LEVEL_JITED),
 	PARAMS(COMMON_PARAMS, PARAM("--syntax att|intel", arg_choice, AT(syntax), "for x86 code")),

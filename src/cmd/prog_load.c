@@ -326,7 +326,7 @@ static const struct param params[] = {
 const struct command cmd_prog_load = {
 	.name = "prog load",
 	.summary = "Load an object and pin its first program",
-	.example = "prog load flows.o /sys/fs/bpf/count_flows",
+	.example = "prog load counter.o /sys/fs/bpf/counter",
 	.run = load_first,
 	ARGS(struct load_args),
 	.params = params,
@@ -335,7 +335,7 @@ const struct command cmd_prog_load = {
 const struct command cmd_prog_loadall = {
 	.name = "prog loadall",
 	.summary = "Load an object and pin all its programs",
-	.example = "prog loadall flows.o /sys/fs/bpf/flows pinmaps /sys/fs/bpf/maps",
+	.example = "prog loadall hooks.o /sys/fs/bpf/hooks pinmaps /sys/fs/bpf/maps",
 	.run = load_all,
 	ARGS(struct load_args),
 	.params = params,

@@ -174,7 +174,7 @@ static struct error *run(struct ctx *ctx, const void *arguments)
 const struct command cmd_prog_run = {
 	.name = "prog run",
 	.summary = "Run a program on a packet or a context from a file",
-	.example = "prog run obj flows.o prog count_flows data_in packet.bin repeat 1000",
+	.example = "prog run obj counter.o prog count_packets data_in packet.bin repeat 1000",
 	.run = run,
 	ARGS(struct run_args),
 	PARAMS(PARAM("PROG", arg_prog, AT(prog), "the program"),

@@ -98,7 +98,7 @@ const struct command cmd_struct_ops_show = {
 	.alias = "list",
 	.is_default = true,
 	.summary = "List struct_ops maps",
-	.example = "struct_ops show name dctcp",
+	.example = "struct_ops show name steady",
 	.run = show,
 	ARGS(struct ops_args),
 	PARAMS(PARAM("[MAP]", arg_map, AT(map), "the maps to show; all by default")),
@@ -203,7 +203,7 @@ static struct error *dump(struct ctx *ctx, const void *args)
 const struct command cmd_struct_ops_dump = {
 	.name = "struct_ops dump",
 	.summary = "Show the members of struct_ops maps, as JSON",
-	.example = "struct_ops dump name dctcp",
+	.example = "struct_ops dump name steady",
 	.run = dump,
 	ARGS(struct ops_args),
 	PARAMS(PARAM("[MAP]", arg_map, AT(map), "the maps to dump; all by default")),
@@ -246,7 +246,7 @@ static struct error *unregister(struct ctx *ctx, const void *arguments)
 const struct command cmd_struct_ops_unregister = {
 	.name = "struct_ops unregister",
 	.summary = "Take a struct_ops map out of its subsystem",
-	.example = "struct_ops unregister name dctcp",
+	.example = "struct_ops unregister name steady",
 	.run = unregister,
 	ARGS(struct ops_args),
 	PARAMS(PARAM("MAP", arg_map, AT(map), "the map")),

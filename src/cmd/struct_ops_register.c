@@ -139,7 +139,7 @@ static struct error *register_all(struct ctx *ctx, const void *arguments)
 const struct command cmd_struct_ops_register = {
 	.name = "struct_ops register",
 	.summary = "Load an object, and register its struct_ops maps",
-	.example = "struct_ops register dctcp.o /sys/fs/bpf/links",
+	.example = "struct_ops register steady.o /sys/fs/bpf/links",
 	.run = register_all,
 	ARGS(struct register_args),
 	PARAMS(PARAM("OBJ", arg_object, AT(object), "the object"),

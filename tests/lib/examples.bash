@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# What the examples of --help, the README and docs/ need in order to run.
+
+# The commands whose examples need a kernel, in an order in which each finds what it names. The
+# example of every other command must run without one.
+# shellcheck disable=SC2034
+KERNEL_EXAMPLES=(
+	'prog run' 'prog dump xlated'
+	'prog load' 'prog show' 'prog pin' 'prog dump jited' 'jit resolve'
+	'prog profile' 'prog annotate' 'prog top' 'prog tracelog'
+	'map show' 'map pin' 'map dump' 'map event_pipe'
+	'map create' 'map update' 'map lookup' 'map getnext' 'map delete' 'map freeze'
+	'map push' 'map enqueue' 'map peek' 'map pop' 'map dequeue'
+	'net attach' 'net show' 'net detach'
+	'prog loadall' 'prog attach' 'prog detach'
+	'cgroup attach' 'cgroup show' 'cgroup tree' 'cgroup detach'
+	'struct_ops register' 'struct_ops show' 'struct_ops dump' 'struct_ops unregister'
+	'link show' 'link pin' 'link detach' 'iter pin' 'perf show'
+	'btf show' 'btf dump' 'feature probe'
+	'probe resolve' 'probe trace' 'obj run' 'offcpu'
+)
+
+# example_of COMMAND
+example_of() {
+	local -a name
+	read -ra name <<<"$1"
+	bpfinspect -j "${name[@]}" --help | jq -er .example
+}
+
+# code_blocks PAGE LANGUAGE
+code_blocks() {
+	awk -v fence="\`\`\`$2" '/^```/ { copying = $0 == fence; next } copying' "$ROOT/$1" | grep ''
+}
+
+# Puts the files that the examples name in the current directory.
+example_files() {
+	code_blocks docs/probes.md c >seeks.bpf.c
+	compile_bpf seeks.bpf.c seeks.o
+	cp "$(cached counter.o compile_bpf "$ROOT/docs/demo/counter.bpf.c")" .
+	cp "$(cached stricter.o compile_bpf "$ROOT/docs/demo/counter.bpf.c" -DLIMIT=5)" .
+	cp "$(fixture attachable)" hooks.o
+	cp "$(fixture iterator)" tasks.o
+	cp "$(fixture congestion -DLINKED -Dfirst=steady)" steady.o
+	cp "$FIXTURES/jit.log" kernel.log
+	head -c 64 /dev/zero >packet.bin
+	echo 'obj show counter.o' >commands.txt
+}
