@@ -4,6 +4,9 @@
 
 #include "base/text.h"
 
+/* Parsed, each bracket, brace, comma or colon stands for up to 90 bytes of memory. */
+enum { PUNCTUATION_MAX = 8 << 20 };
+
 bool json_is_likely(struct bytes content)
 {
 	for (size_t i = 0; i < content.len; i++)
@@ -36,6 +39,24 @@ static struct buf mend_strings(struct arena *arena, struct bytes text)
 	return mended;
 }
 
+static size_t count_punctuation(const struct buf *text)
+{
+	size_t count = 0;
+	bool in_string = false;
+
+	for (size_t i = 0; i < text->len; i++) {
+		const char c = text->at[i];
+
+		if (in_string && c == '\\')
+			i++;
+		else if (c == '"')
+			in_string = !in_string;
+		else if (!in_string && c > ' ' && strchr("{}[],:", c))
+			count++;
+	}
+	return count;
+}
+
 static void release(void *value)
 {
 	json_decref(value);
@@ -45,6 +66,11 @@ struct error *json_parse(struct arena *arena, struct bytes content, const struct
 {
 	AUTO(arena_free) struct arena *scratch = arena_new();
 	const struct buf text = mend_strings(scratch, text_from_file(scratch, content));
+
+	if (text.len > PUNCTUATION_MAX && count_punctuation(&text) > PUNCTUATION_MAX)
+		return error_new("the JSON has more than %d brackets, braces, commas and colons",
+				 PUNCTUATION_MAX);
+
 	json_error_t fault;
 	json_t *parsed =
 		json_loadb(text.at, text.len, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &fault);

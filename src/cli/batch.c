@@ -5,6 +5,8 @@
 #include "cli/split.h"
 #include "cmd/command.h"
 
+enum { BATCH_WORDS_MAX = 4 << 20 };
+
 struct batch_args {
 	const char *path;
 };
@@ -22,6 +24,7 @@ struct batch_lines {
 static struct error *read_lines(struct arena *arena, const char *path, struct batch_lines *lines)
 {
 	struct bytes content;
+	size_t words = 0;
 
 	TRY(file_read(arena, path, &content));
 	content = text_from_file(arena, content);
@@ -31,6 +34,9 @@ static struct error *read_lines(struct arena *arena, const char *path, struct ba
 		struct batch_line line = { .number = splitter.line };
 
 		TRY(split_line(arena, &splitter, &line.words), "%s, line %u", path, line.number);
+		words += line.words.len;
+		if (words > BATCH_WORDS_MAX)
+			return error_new("%s: it has more than %d words", path, BATCH_WORDS_MAX);
 		if (line.words.len)
 			vec_push(arena, lines, line);
 	}

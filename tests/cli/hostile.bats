@@ -116,12 +116,18 @@ cheaply() {
 		"$(bpfinspect jit disasm -f "$FIXTURES/jit.log")"
 }
 
-@test "endless and deep input is refused" {
+@test "endless, deep and wide input is refused" {
 	cheaply obj show /dev/zero
 	assert_error "limit of 512 MiB"
 	perl -e 'print "[" x 1000000' >deep.json
 	cheaply diff deep.json flows.o
 	assert_error "depth"
+	perl -e 'print "[", "{}," x 3000000, "{}]"' >wide.json
+	cheaply diff wide.json flows.o
+	assert_error "more than 8388608 brackets"
+	perl -e 'print "a " x 1000000, "\n" for 1..5' >words.txt
+	cheaply batch file words.txt
+	assert_error "more than 4194304 words"
 }
 
 @test "a full disk is an error, and a closed pipe is quiet" {
