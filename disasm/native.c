@@ -1,4 +1,4 @@
-#include <capstone/capstone.h>
+#include <capstone.h>
 #include <ctype.h>
 
 #include "disasm/native_arch.h"
