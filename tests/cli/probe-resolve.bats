@@ -63,6 +63,7 @@ refused() {
 }
 
 @test "every build has its parameters where the convention puts them" {
+	needs_feature libdw
 	for build in "${BUILDS[@]}"; do
 		assert_equal "$(locations 'measure shape->next->layer shape->corners[1].y origin.y' --exec "$build")" \
 			'+u1(+u24(%di)):u5@1 +u20(%di):s32 %si:s32@32'
@@ -73,6 +74,7 @@ refused() {
 }
 
 @test "arm64 has its own convention" {
+	needs_feature libdw
 	"$CLANG" --target=aarch64-linux-gnu -g -O2 -shared -nostdlib -fPIC --ld-path="$(type -P ld.lld)" \
 		"$FIXTURES/shapes.c" -o arm64
 	assert_equal "$(locations 'many g h i' --exec ./arm64)" '%x6 %x7 +u0(%sp)'
@@ -80,6 +82,7 @@ refused() {
 }
 
 @test "inlined calls are found, and have no return" {
+	needs_feature libdw
 	for build in "${BUILDS[@]}"; do
 		assert_json "$(sites "$build" 'add amount')" \
 			'map(.symbol) == ["measure", "spread"] and all(.inlined and .args[0].location)'
@@ -91,6 +94,7 @@ refused() {
 
 @test "a line is counted from its file or from its function" {
 	local line
+	needs_feature libdw
 	line=$(grep -n 'a line to probe' "$FIXTURES/shapes.c" | cut -d: -f1)
 	for build in ./gcc-0 ./gcc-2 ./clang-0 ./clang-2; do
 		assert_json "$(sites $build "shapes.c:$line scaled")" \
@@ -105,6 +109,7 @@ refused() {
 
 @test "a global is found from the program counter" {
 	local total measure
+	needs_feature libdw
 	for build in ./gcc-2 ./clang-2 ./fixed; do
 		read -r measure total < <(nm $build | awk '$3 ~ /^(measure|total)$/ { print $1 }' | xargs)
 		assert_equal "$(locations 'measure total' --exec $build)" "+u$((16#$total - 16#$measure))(%ip)"
@@ -112,6 +117,7 @@ refused() {
 }
 
 @test "mistakes get the nearest names" {
+	needs_feature libdw
 	refused ./gcc-2 'mesure' 'did you mean measure'
 	refused ./gcc-2 'addd' 'did you mean add'
 	refused ./gcc-2 'measure shap' 'did you mean shape'
@@ -132,6 +138,7 @@ refused() {
 }
 
 @test "a debug file is found by its link, and a stripped function gets another anchor" {
+	needs_feature libdw
 	mkdir .debug
 	for build in gcc-2 libshapes.so; do
 		objcopy --only-keep-debug $build .debug/$build.debug
@@ -147,6 +154,7 @@ refused() {
 }
 
 @test "without a build id, the link's checksum decides" {
+	needs_feature libdw
 	gcc -g -Wl,--build-id=none "$FIXTURES/shapes.c" -o plain
 	objcopy --only-keep-debug plain plain.debug
 	objcopy --strip-debug --add-gnu-debuglink=plain.debug plain
@@ -157,6 +165,7 @@ refused() {
 
 @test "a debug file is found by build id" {
 	local id
+	needs_feature libdw
 	id=$(readelf -n gcc-2 | awk '/Build ID/ { print $3 }')
 	mkdir -p ".build-id/${id:0:2}"
 	objcopy --only-keep-debug gcc-2 ".build-id/${id:0:2}/${id:2}.debug"
@@ -165,6 +174,7 @@ refused() {
 }
 
 @test "dwz and split DWARF change nothing" {
+	needs_feature libdw
 	local probe='add amount' members='measure shape->next->layer' before
 	before=$(sites ./gcc-2 "$probe" && sites ./gcc-2 "$members")
 	cp gcc-2 twin
@@ -176,6 +186,7 @@ refused() {
 
 @test "damaged DWARF gives sites or an error" {
 	local start size at
+	needs_feature libdw
 	read -r start size < <(readelf -SW gcc-2 | sed -n 's/.* \.debug_info *PROGBITS *[0-9a-f]* //p' | cut -d' ' -f1,2)
 	for ((at = 0; at < 16#$size; at += 29)); do
 		cp gcc-2 damaged

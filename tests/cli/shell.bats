@@ -28,7 +28,7 @@ screen_shows() {
 }
 
 start_shell() {
-	[[ $(bpfinspect -j version | jq .features.readline) == true ]] || skip 'built without readline'
+	needs_feature readline
 	terminal new-session -d -x 150 -y 50 'bpfinspect shell; echo "status $?"; sleep 60'
 	screen_shows '^bpfinspect>'
 }

@@ -16,10 +16,12 @@ setup_file() {
 	rewrite shapes "$(fixture prologue-shapes)"
 	rewrite bare "$(fixture prologue-shapes -g0 -DNO_BTF)"
 	bpfinspect gen object "$GUEST_FILES/linked.o" "$GUEST_FILES/classic.o"
-	for level in O0 O2; do
-		cp "$(host_program arguments "-$level")" "$GUEST_FILES/$level"
-		(cd "$GUEST_FILES" && rewrite "$level" "$(fixture fetches "-DPROGRAM=\"./$level\"")")
-	done
+	if has_feature libdw; then
+		for level in O0 O2; do
+			cp "$(host_program arguments "-$level")" "$GUEST_FILES/$level"
+			(cd "$GUEST_FILES" && rewrite "$level" "$(fixture fetches "-DPROGRAM=\"./$level\"")")
+		done
+	fi
 	guest_start
 	guest './stock-loader fetches.o ./arguments' >"$BATS_FILE_TMPDIR/fetched"
 }
@@ -81,6 +83,7 @@ fetched() {
 
 @test "a user program gives the same values at -O0 and -O2" {
 	local level seen
+	needs_feature libdw
 	for level in O0 O2; do
 		seen=$(guest "./stock-loader $level.o ./$level")
 		assert_equal "$(row "$seen" 0 8)" '[64,-9,36984440,-2,7,-3,98,0,-4]'
@@ -91,12 +94,14 @@ fetched() {
 }
 
 @test "sites with one recipe share their code" {
+	needs_feature libdw
 	run bpfinspect obj dump "$GUEST_FILES/O2.o"
 	assert_contains "$output" sum__site4
 	assert_equal "$(grep -c 'prologue: fetch amount' <<<"$output")" 2
 }
 
 @test "an object with inlined sites is refused for another build" {
+	needs_feature libdw
 	run guest 'mkdir other && cp O0 other/O2 && cd other && bpfinspect prog loadall ../O2.o /sys/fs/bpf/o2 2>&1'
 	assert_status 2
 	assert_contains "$output" 'build id'

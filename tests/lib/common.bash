@@ -14,6 +14,15 @@ bpfinspect() {
 	"$BPFINSPECT" "$@"
 }
 
+# has_feature NAME fails only for a feature that is reported as off, so a misspelling skips nothing.
+has_feature() {
+	[[ $(bpfinspect -j version | jq ".features.$1") != false ]]
+}
+
+needs_feature() {
+	has_feature "$1" || skip "built without $1"
+}
+
 # without_privilege PROGRAM [ARGUMENT...] runs with no capability, also when the tests run as root.
 without_privilege() {
 	if ((EUID == 0)); then
