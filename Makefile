@@ -20,16 +20,23 @@ ifneq ($(filter deps,$(MAKECMDGOALS)),)
 # Tools and libraries are looked for while make reads this file, which is before `deps` has
 # installed them. So any other goal goes to a second make.
 
-PACKAGES := gcc libc6-dev pkg-config clang-19 llvm-19 \
+PACKAGES := gcc libc6-dev pkg-config clang-19 \
 	libbpf-dev libelf-dev zlib1g-dev libcapstone-dev libjansson-dev libreadline-dev libdw-dev
-TEST_PACKAGES := libcmocka-dev bats jq bpftool xdp-tools iproute2 g++ gcc-bpf man-db \
-	qemu-system-x86 busybox-static cpio lz4 xz-utils zstd dwz lld git libxml2-utils \
-	tmux dpkg-dev libclang-rt-19-dev
+# What each goal needs besides.
+PACKAGES_deb := dpkg-dev
+PACKAGES_test := $(PACKAGES_deb) libcmocka-dev bats jq bpftool xdp-tools iproute2 g++ gcc-bpf \
+	llvm-19 lld dwz man-db git libxml2-utils tmux qemu-system-x86 busybox-static cpio lz4 \
+	xz-utils zstd
+PACKAGES_test-dwarf := $(PACKAGES_test)
+PACKAGES_bench := $(PACKAGES_test) linux-perf
+PACKAGES_fuzz := libclang-rt-19-dev llvm-19 jq
+PACKAGES_format := clang-format
+PACKAGES_lint := $(PACKAGES_format) clang-tidy shellcheck libcmocka-dev
 LATER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 
 .PHONY: deps after-deps $(LATER_GOALS)
 deps:
-	@.ci/install-packages $(PACKAGES) $(if $(filter-out all demo,$(or $(LATER_GOALS),test)),$(TEST_PACKAGES))
+	@.ci/install-packages $(sort $(PACKAGES) $(foreach goal,$(or $(LATER_GOALS),test),$(PACKAGES_$(goal))))
 after-deps: deps
 	@$(MAKE) $(LATER_GOALS)
 $(LATER_GOALS): after-deps
@@ -86,8 +93,8 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 # gcc's shared UBSan ignores log_path, where the tests look for reports.
 SANITIZER_LIBS := $(if $(findstring clang,$(shell $(CC) --version)),,-static-libasan -static-libubsan)
 endif
-CFLAGS ?= -O2 -g -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
-	-fstack-clash-protection -fPIE
+FORTIFY := $(if $(findstring _FORTIFY_SOURCE,$(CPPFLAGS)),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+CFLAGS ?= -O2 -g $(FORTIFY) -fstack-protector-strong -fstack-clash-protection -fPIE
 LDFLAGS ?= -pie -Wl,-z,relro,-z,now
 
 WARNINGS := -Wall -Wextra -Wmissing-prototypes -Wstrict-prototypes -Wshadow -Wformat-security \
@@ -213,13 +220,13 @@ uninstall:
 dist:
 	@mkdir -p $(BUILD) && echo '  DIST   $(BUILD)/bpfinspect-$(VERSION).tar.gz'
 	$(Q)tar --create --gzip --file $(BUILD)/bpfinspect-$(VERSION).tar.gz --sort=name \
-		--owner=0 --group=0 --numeric-owner --exclude-backups \
+		--owner=0 --group=0 --numeric-owner --mode=u=rwX,go=rX --exclude-backups \
 		--transform 's,^,bpfinspect-$(VERSION)/,S' $(DISTRIBUTED)
 
 deb: $(PROGRAM)
 	@echo '  DEB    $(BUILD)/bpfinspect_$(VERSION)_*.deb'
 	$(Q)rm -rf $(BUILD)/deb
-	$(Q)$(MAKE) install DESTDIR=$(BUILD)/deb PREFIX=/usr
+	$(Q)$(MAKE) --old-file=$(PROGRAM) install DESTDIR=$(BUILD)/deb PREFIX=/usr
 	$(Q).ci/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
 
 # The demo, tests and benchmarks
@@ -238,6 +245,7 @@ test: test-programs
 	$(Q)$(SCRIPT_ENV) tests/run $(TESTS)
 
 test-dwarf: $(PROGRAM)
+	$(if $(filter 0,$(HAVE_LIBDW)),@echo 'test-dwarf needs a build with libdw' >&2; exit 1)
 	$(Q)tests/lib/kernel-dwarf >/dev/null
 	$(Q)$(SCRIPT_ENV) tests/run $(sort $(wildcard tests/dwarf/*.bats tests/dwarf/kernel/*.bats))
 
