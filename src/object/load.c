@@ -147,12 +147,25 @@ static void load_initial_slots(const struct loader *loader)
 	}
 }
 
+/* Since 1.4, libbpf loads each program of a struct_ops map that it creates, wanted or not. */
+static void leave_out_struct_ops(const struct loader *loader)
+{
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, loader->bpf) {
+		if (bpf_map__type(map) == BPF_MAP_TYPE_STRUCT_OPS)
+			bpf_map__set_autocreate(map, false);
+	}
+}
+
 void loader_load_only(const struct loader *loader, struct bpf_program *prog)
 {
 	struct bpf_program *other;
 
 	bpf_object__for_each_program(other, loader->bpf)
 		bpf_program__set_autoload(other, other == prog);
+	if (prog && bpf_program__type(prog) != BPF_PROG_TYPE_STRUCT_OPS)
+		leave_out_struct_ops(loader);
 	load_initial_slots(loader);
 }
 
