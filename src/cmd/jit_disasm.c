@@ -68,7 +68,7 @@ static struct error *read_images(struct ctx *ctx, const struct disasm_args *args
 	for (uint8_t *nul = (uint8_t *)content.at;
 	     (nul = memchr(nul, '\0', content.at + content.len - nul));)
 		*nul = '\n';
-	*images = jit_log_parse(ctx->arena, (const char *)content.at);
+	TRY(jit_log_parse(ctx->arena, (const char *)content.at, images));
 	if (images->len)
 		return NULL;
 	return error_hint(

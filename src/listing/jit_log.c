@@ -9,6 +9,7 @@
 #include "base/table.h"
 #include "base/text.h"
 
+enum { IMAGES_MAX = 1 << 18 };
 /* CPUs that compile at the same time mix their lines; no more than so many are told apart. */
 enum { OPEN_IMAGES_MAX = 16, PASSES_APART_MAX = 1024, BYTES_A_LINE = 16 };
 
@@ -170,7 +171,7 @@ static const char *with_plain_spaces(struct buf *line, const char *text, size_t 
 	return buf_text(line);
 }
 
-struct jit_images jit_log_parse(struct arena *arena, const char *log)
+struct error *jit_log_parse(struct arena *arena, const char *log, struct jit_images *images)
 {
 	struct parser parser = { .arena = arena };
 	struct buf line = BUF(arena);
@@ -184,8 +185,11 @@ struct jit_images jit_log_parse(struct arena *arena, const char *log)
 			add_header(&parser, header);
 		else if (strstr(text, "JIT code:"))
 			add_bytes(&parser, field(text, "JIT code:"));
+		if (parser.images.len > IMAGES_MAX)
+			return error_new("the log has more than %d JIT images", IMAGES_MAX);
 	}
 
 	const struct jit_images distinct = without_copies(arena, &parser.images);
-	return final_passes(arena, &distinct);
+	*images = final_passes(arena, &distinct);
+	return NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "base/buf.h"
 #include "base/bytes.h"
+#include "base/error.h"
 
 struct jit_image {
 	uint32_t insns; /* of the BPF code that it was made from */
@@ -19,5 +20,6 @@ struct jit_images {
 };
 
 /* Each image once, in its final pass. Anything may stand in front of a line, and between lines. */
-struct jit_images jit_log_parse(struct arena *arena, const char *log);
+MUST_CHECK struct error *jit_log_parse(struct arena *arena, const char *log,
+				       struct jit_images *images);
 bool jit_image_is_cut(const struct jit_image *image);

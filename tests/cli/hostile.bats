@@ -128,6 +128,9 @@ cheaply() {
 	perl -e 'print "a " x 1000000, "\n" for 1..5' >words.txt
 	cheaply batch file words.txt
 	assert_error "more than 4194304 words"
+	perl -e 'print "flen=2 proglen=16 pass=3\n" x 300000' >images.log
+	cheaply jit disasm -f images.log
+	assert_error "more than 262144 JIT images"
 }
 
 @test "a full disk is an error, and a closed pipe is quiet" {
