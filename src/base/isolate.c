@@ -49,7 +49,7 @@ static struct error *died(const struct isolated *job, int status)
 	if (!WIFSIGNALED(status))
 		return error_new("%s ended without an answer", job->name);
 	return error_hint(error_new("%s was stopped: %s", job->name, strsignal(WTERMSIG(status))),
-			  "an input is probably damaged; build or copy it again");
+			  "an input is too large, or damaged; build or copy it again");
 }
 
 static struct error *unpack(const struct isolated *job, int status, struct buf *answer)

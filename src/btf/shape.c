@@ -142,8 +142,10 @@ static void report(const struct comparison *comparison, bool breaks, const char 
 static const char *full_name(struct arena *arena, const struct shape *shape,
 			     const struct shape_field *field)
 {
-	return str_format(arena, "`%s%s%s`", shape->name,
-			  *field->path && *field->path != '[' ? "." : "", field->path);
+	if (!*field->path)
+		return "the type";
+	return str_format(arena, "`%s%s%s`", shape->name, *field->path == '[' ? "" : ".",
+			  field->path);
 }
 
 /* In bytes, and for a bit-field "8:3". */
