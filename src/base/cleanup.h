@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define AUTO(release) __attribute__((cleanup(auto_##release)))
+/* `unused`, because clang before 15 does not count the release as a use. */
+#define AUTO(release) __attribute__((cleanup(auto_##release), unused))
 
 /* Makes AUTO(release) available for a pointer type. */
 #define DEFINE_AUTO(type, release)                      \

@@ -24,18 +24,18 @@ static struct strings tidied(struct arena *arena, struct strings *candidates, co
 	return unique;
 }
 
-struct strings complete_line(struct ctx *outer, const char *text)
+struct strings complete_line(struct ctx *ctx, const char *text)
 {
 	/* Looking things up for a key press is to say nothing. */
-	struct buf ignored = BUF(outer->arena);
-	struct ctx quiet = { outer->arena, out_to_buf(&ignored, OUT_TEXT),
-			     out_to_buf(&ignored, OUT_TEXT), .kernel = outer->kernel };
-	struct ctx *ctx = &quiet;
+	struct buf ignored = BUF(ctx->arena);
+	struct ctx quiet = { ctx->arena, out_to_buf(&ignored, OUT_TEXT),
+			     out_to_buf(&ignored, OUT_TEXT), .kernel = ctx->kernel };
 	struct splitter splitter = { text, 1, false };
-	struct completion completion = { .ctx = ctx, .prefix = "" };
+	struct completion completion = { .ctx = &quiet, .prefix = "" };
 	struct invocation invocation = { 0 };
 
-	ctx->completion = &completion;
+	quiet.completion = &completion;
+	ctx = &quiet;
 	failed(split_line(ctx->arena, &splitter, &completion.line));
 	if (splitter.ended_in_word)
 		completion.prefix = completion.line.at[--completion.line.len];

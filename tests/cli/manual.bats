@@ -1,8 +1,8 @@
 load ../lib/common
 
 setup_file() {
-	bpfinspect -j --help | jq -r '.commands[].name' | while read -r -a name; do
-		bpfinspect -j "${name[@]}" --help
+	bpfinspect -j --help | jq -r '.commands[].name' | while read -r -a words; do
+		bpfinspect -j "${words[@]}" --help
 	done >"$BATS_FILE_TMPDIR/table"
 }
 
@@ -52,5 +52,6 @@ WORDS='.[]?.syntax | select(test("^[a-z]|^-[^ ]*[a-zA-Z]")) | split(" ")[0] | sp
 }
 
 @test "each command's help has an example of that command" {
+	# shellcheck disable=SC2016 # The variable is jq's.
 	assert_json "$(<"$TABLE")" '. as $command | .example | startswith($command.name)'
 }

@@ -53,6 +53,7 @@ as_bpftool() {
 	assert_equal "$(guest 'bpfinspect -j net')" "$before"
 
 	assert_equal "$(guest 'bpfinspect -j net attach xdpdrv name pass_too dev veth0 overwrite')" null
+	# shellcheck disable=SC2016 # The variable is jq's.
 	assert_json "$(guest 'bpfinspect -j net show dev veth0')" \
 		'[.[0].xdp[].id] == [$before[0].xdp[1].id + 1]' --argjson before "$before"
 	run does "net detach xdpgeneric dev veth0" "net detach xdp dev veth0" "net detach xdp dev lo" net
@@ -115,6 +116,7 @@ as_bpftool() {
 	refuses "prog attach name verdict sk_skb_verdict name sockets" 'the map is busy'
 	refuses "prog attach name verdict stream_parser" 'needs a MAP'
 	refuses "prog detach name dissect_too flow_dissector" 'not attached'
+	# shellcheck disable=SC2016 # The variable is jq's.
 	assert_json "$(guest 'bpfinspect -j net')" '.[0].flow_dissector == [{id: $prog.id}]' \
 		--argjson prog "$(guest 'bpftool -j prog show name dissect')"
 
