@@ -94,18 +94,19 @@ start_shell() {
 		'check flows.o --no-load --baseline s.json' 'no such command' 'obj rewrite flows.o out.o --set seed=1' >ten
 	# LeakSanitizer does the counting where it is built in; its quarantine would look like growth.
 	coproc SHELL_UNDER_TEST { ASAN_OPTIONS+=:quarantine_size_mb=0 exec "$BPFINSPECT" shell 2>/dev/null 3>&-; }
+	pid=$! # bash unsets its own variable when the process ends
 	exec {to}>&"${SHELL_UNDER_TEST[1]}" {from}<&"${SHELL_UNDER_TEST[0]}"
 	# usage ROUNDS gives descriptors and resident KiB after so many more.
 	usage() {
 		{ yes ten | head -n "$1" | xargs cat && echo version; } >&"$to" &
 		grep -q '^features' <&"$from"
-		echo "$(find "/proc/$SHELL_UNDER_TEST_PID/fd" | wc -l)" \
-			"$(awk '/^RssAnon/ { print $2 }' "/proc/$SHELL_UNDER_TEST_PID/status")"
+		echo "$(find "/proc/$pid/fd" | wc -l)" \
+			"$(awk '/^RssAnon/ { print $2 }' "/proc/$pid/status")"
 	}
 	read -r descriptors memory < <(usage 10)
 	read -r descriptors_after memory_after < <(usage 100)
 	echo exit >&"$to"
-	wait "$SHELL_UNDER_TEST_PID"
+	wait "$pid"
 	assert_equal "$descriptors_after" "$descriptors"
 	((memory_after - memory < 1024)) || fail "grew from $memory to $memory_after KiB"
 }
