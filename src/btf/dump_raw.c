@@ -79,14 +79,14 @@ static void
 emit_items(struct out *out, const struct btf *btf, const struct btf_type *type, const char *key,
 	   void (*emit)(struct out *, const struct btf *, const struct btf_type *, uint32_t))
 {
-	out_uint(out, "vlen", " vlen={}", btf_vlen(type));
-	out_list(out, key);
+	out_uint_inline(out, "vlen", " vlen={}", btf_vlen(type));
+	out_list_inline(out, key);
 	for (uint32_t i = 0; i < btf_vlen(type); i++) {
-		out_record(out, NULL);
+		out_record_inline(out, NULL);
 		emit(out, btf, type, i);
-		out_end(out);
+		out_end_inline(out);
 	}
-	out_end(out);
+	out_end_inline(out);
 }
 
 /* The kinds that refer to one other type. */
@@ -151,13 +151,13 @@ static void emit_type(struct out *out, const struct btf *btf, uint32_t id)
 {
 	const struct btf_type *type = btf_type_of(btf, id);
 
-	out_record(out, NULL);
+	out_record_inline(out, NULL);
 	out_uint_inline(out, "id", "[{}] ", id);
 	out_str_inline(out, "kind", "{}", btf_kind_name(btf_kind(type)));
 	out_str_inline(out, "name", " '{}'", name_at(btf, type->name_off));
 	emit_details(out, btf, type);
-	out_text(out, "\n");
-	out_end(out);
+	out_text_inline(out, "\n");
+	out_end_inline(out);
 }
 
 void btf_dump_raw(struct out *out, const struct btf *btf, const struct ids *roots)

@@ -3,8 +3,8 @@
  * name. Each writes past the end of the buffer's content, and gives the new end; or gives NULL,
  * and the back ends do the work. NULL is passed through, so that calls can be chained.
  *
- * A dump of millions of fields may call out_uint_inline() and out_str_inline(), so that the
- * compiler prepares their keys and templates. The rest is for src/out.
+ * A dump of millions of fields may call the out_*_inline() functions, so that the compiler
+ * prepares their keys and templates. The rest is for src/out.
  */
 #pragma once
 
@@ -139,4 +139,30 @@ ALWAYS_INLINE void out_str_inline(struct out *out, const char *key, const char *
 	to = out->format == OUT_TEXT ? quick_plain(to, value) : quick_quoted(to, value);
 	if (!quick_close(out, to, rest))
 		any_str(out, key, template, value);
+}
+
+ALWAYS_INLINE void out_text_inline(struct out *out, const char *text)
+{
+	if (out->format == OUT_TEXT)
+		advance(out->pending,
+			mempcpy(room(out->pending, strlen(text)), text, strlen(text)));
+}
+
+/* Text has no structure, and spares the calls. */
+ALWAYS_INLINE void out_record_inline(struct out *out, const char *key)
+{
+	if (out->format != OUT_TEXT)
+		out_record(out, key);
+}
+
+ALWAYS_INLINE void out_list_inline(struct out *out, const char *key)
+{
+	if (out->format != OUT_TEXT)
+		out_list(out, key);
+}
+
+ALWAYS_INLINE void out_end_inline(struct out *out)
+{
+	if (out->format != OUT_TEXT)
+		out_end(out);
 }
