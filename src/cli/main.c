@@ -1,6 +1,19 @@
+#include <malloc.h>
 #include <signal.h>
 
 #include "cli/run.h"
+
+/*
+ * Checking a kernel's BTF frees about as much memory as libbpf then needs for it. Kept on the heap,
+ * those pages need not be faulted in twice.
+ */
+static void reuse_freed_pages(void)
+{
+#ifdef M_MMAP_THRESHOLD
+	mallopt(M_MMAP_THRESHOLD, 16 << 20);
+	mallopt(M_TRIM_THRESHOLD, 32 << 20);
+#endif
+}
 
 int main(int argc, char **argv)
 {
@@ -8,6 +21,7 @@ int main(int argc, char **argv)
 	struct kernel kernel = { .arena = arena };
 	const struct strings line = { .at = (const char **)argv + 1, .len = MAX(argc, 1) - 1 };
 
+	reuse_freed_pages();
 	/* As write errors, these let a command clean up after itself. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
