@@ -2,6 +2,7 @@
 
 #include "cmd/completers.h"
 #include "cmd/road.h"
+#include "object/alone.h"
 
 static struct error *take_tag(struct words *words, const char **tag)
 {
@@ -138,11 +139,8 @@ static struct error *select_from_object(struct ctx *ctx, const struct selector *
 	if (!bpf_object__next_program(loader.bpf, NULL))
 		return error_hint(error_new("%s has no programs", loader.path),
 				  "a program is a global function with a SEC() annotation");
-	if (selector->prog) {
-		TRY(loader_spare_externs(ctx, &loader, selector->prog));
-		TRY(loader_find_prog(&loader, selector->prog, &only));
-		loader_load_only(&loader, only);
-	}
+	if (selector->prog)
+		TRY(loader_keep_only(ctx, &loader, selector->prog, &only));
 	bpf_object__for_each_map(map, loader.bpf)
 		bpf_map__set_pin_path(map, NULL);
 	TRY(loader_load(ctx, &loader));

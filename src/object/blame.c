@@ -246,20 +246,6 @@ static struct listing code_of(const struct blame *blame, const char *program)
 	return (struct listing){ 0 };
 }
 
-void blame_spare_externs(struct blame *blame, const char *program)
-{
-	const struct listing code = code_of(blame, program);
-	struct table used = TABLE(blame->ctx->arena);
-
-	vec_each(function, &code.functions)
-		vec_each(insn, &function->insns)
-			if (insn_symbol(insn))
-				table_at(&used, (uintptr_t)insn_symbol(insn));
-	vec_each(external, &blame->object.externs)
-		if (!table_find(&used, (uintptr_t)external->symbol))
-			external->symbol->bind = STB_WEAK;
-}
-
 static bool uses_fault(const struct blame *blame, const struct function *function,
 		       struct problem *problem)
 {

@@ -24,8 +24,6 @@ bool blame_has_map(const struct blame *blame, const struct bpf_map *map);
 /* The object without the externs at fault, and with no program in a map but `kept`, or NULL. */
 MUST_CHECK struct error *blame_image(struct blame *blame, const struct program *kept,
 				     struct bytes *image);
-/* Makes every extern weak that the program of this name does not reach. */
-void blame_spare_externs(struct blame *blame, const char *program);
 
 /* Whether the program is bound to fail, through its section or through what it uses. */
 bool blame_dependency(struct blame *blame, const struct program *program,

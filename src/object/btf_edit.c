@@ -43,6 +43,14 @@ uint32_t added_type(int id)
 	return id;
 }
 
+void object_rename_type(struct object *object, uint32_t id, const char *name)
+{
+	object_need_btf(object);
+
+	const uint32_t offset = added_type(btf__add_str(object->btf, name));
+	((struct btf_type *)btf_type_of(object->btf, id))->name_off = offset;
+}
+
 void object_retire_type(struct object *object, uint32_t id)
 {
 	table_at(&object->retired, id);

@@ -8,6 +8,7 @@ void object_need_btf(struct object *object);
 /* The id that one of libbpf's btf__add_*() returned; they fail only when BTF is full. */
 uint32_t added_type(int id);
 
+void object_rename_type(struct object *object, uint32_t id, const char *name);
 /* When the object is written, a harmless type takes this one's place. */
 void object_retire_type(struct object *object, uint32_t id);
 

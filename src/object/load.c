@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/nearest.h"
-#include "object/blame.h"
 #include "object/btf_file.h"
 #include "object/build_id.h"
 #include "object/compat.h"
@@ -118,55 +117,6 @@ struct error *loader_find_map(const struct loader *loader, const char *name, str
 	bpf_object__for_each_map(other, loader->bpf)
 		vec_push(arena, &known, bpf_map__name(other));
 	return no_such(loader, "map", name, &known);
-}
-
-struct error *loader_spare_externs(struct ctx *ctx, struct loader *loader, const char *program)
-{
-	struct loader model = *loader;
-	struct blame blame;
-
-	if (!model.object.externs.len)
-		return NULL;
-	TRY(blame_start(ctx, &model, &blame));
-	blame_spare_externs(&blame, program);
-	TRY(elf_encode(&blame.object.elf, &model.image));
-	return loader_reopen(ctx, &model, model.image, loader);
-}
-
-/* libbpf fails on a program array's initial value that is not loaded, but does not list them. */
-static void load_initial_slots(const struct loader *loader)
-{
-	const struct section *maps = elf_section_named(&loader->object.elf, ".maps");
-
-	for (size_t i = 0; maps && i < maps->relocs.len; i++) {
-		struct bpf_program *prog = bpf_object__find_program_by_name(
-			loader->bpf, maps->relocs.at[i].symbol->name);
-
-		if (prog)
-			bpf_program__set_autoload(prog, true);
-	}
-}
-
-/* Since 1.4, libbpf loads each program of a struct_ops map that it creates, wanted or not. */
-static void leave_out_struct_ops(const struct loader *loader)
-{
-	struct bpf_map *map;
-
-	bpf_object__for_each_map(map, loader->bpf) {
-		if (bpf_map__type(map) == BPF_MAP_TYPE_STRUCT_OPS)
-			bpf_map__set_autocreate(map, false);
-	}
-}
-
-void loader_load_only(const struct loader *loader, struct bpf_program *prog)
-{
-	struct bpf_program *other;
-
-	bpf_object__for_each_program(other, loader->bpf)
-		bpf_program__set_autoload(other, other == prog);
-	if (prog && bpf_program__type(prog) != BPF_PROG_TYPE_STRUCT_OPS)
-		leave_out_struct_ops(loader);
-	load_initial_slots(loader);
 }
 
 static struct error *check_types(const struct loader *loader)

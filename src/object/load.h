@@ -41,11 +41,5 @@ MUST_CHECK struct error *loader_find_prog(const struct loader *loader, const cha
 MUST_CHECK struct error *loader_find_map(const struct loader *loader, const char *name,
 					 struct bpf_map **map);
 
-/* Opens it anew, so that the kernel need have only the externs that this program uses. */
-MUST_CHECK struct error *loader_spare_externs(struct ctx *ctx, struct loader *loader,
-					      const char *program);
-/* Has only this program loaded, and those that the object's program arrays start out with. */
-void loader_load_only(const struct loader *loader, struct bpf_program *prog);
-
 /* Makes the maps and loads the programs. libbpf pins and reuses the maps that have a pin path. */
 MUST_CHECK struct error *loader_load(struct ctx *ctx, const struct loader *loader);

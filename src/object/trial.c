@@ -71,8 +71,11 @@ static void choose_maps(const struct court *court, const struct loader *loader)
 	struct bpf_map *map;
 
 	bpf_object__for_each_map(map, loader->bpf) {
+		const struct bpf_map *model =
+			bpf_object__find_map_by_name(court->model->bpf, bpf_map__name(map));
+
 		bpf_map__set_pin_path(map, NULL);
-		if (blame_has_map(&court->blame, map))
+		if (blame_has_map(&court->blame, map) || (model && !bpf_map__autocreate(model)))
 			bpf_map__set_autocreate(map, false);
 		vec_each(stand_in, &loader->stand_ins)
 			if (str_equal(stand_in->name, bpf_map__name(map)) &&

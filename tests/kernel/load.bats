@@ -7,7 +7,6 @@ PINS=/sys/fs/bpf
 setup_file() {
 	cp "$(fixture refused)" "$(fixture sections)" "$(fixture pinned)" "$GUEST_FILES"
 	cp "$(fixture sections -DREJECTED)" "$GUEST_FILES/bad_ops.o"
-	cp "$(fixture faults -DMISSING_KFUNC)" "$GUEST_FILES/kfunc.o"
 	cp "$(fixture pinned -DFIELDS=bytes,packets)" "$GUEST_FILES/swapped.o"
 	cp "$(fixture pinned -DFIELDS=frames,bytes)" "$GUEST_FILES/renamed.o"
 	cp "$(fixture pinned -DENTRIES=8)" "$GUEST_FILES/larger.o"
@@ -47,8 +46,11 @@ blames() {
 	blames no_kconfig 'no_kconfig()' CONFIG_NO_SUCH_OPTION
 }
 
-@test "a missing extern does not keep another program from loading" {
-	assert_json "$(guest 'bpfinspect -j prog show obj kfunc.o prog sound')" '.name == "sound"'
+@test "what is wrong with other programs' maps and externs does not keep one from loading" {
+	assert_json "$(guest 'bpfinspect -j prog show obj refused.o prog sound')" '.name == "sound"'
+	run --separate-stderr guest 'bpfinspect prog show obj refused.o prog bad_map'
+	assert_error "map 'ring'" "program 'bad_map'"
+	assert_no_match "$stderr" 'storage|kfunc'
 }
 
 @test "a failed CO-RE access is named by type and field" {
@@ -75,6 +77,7 @@ blames() {
 	assert_error "program 'undo' cannot be loaded" 'invalid bpf_context access' 'ctx[9]'
 	assert_no_match "$stderr" 'threshold|first'
 	assert_json "$(guest 'bpfinspect -j prog show obj bad_ops.o prog first')" '.name == "first"'
+	assert_json "$(guest 'bpfinspect -j prog show obj bad_ops.o prog threshold')" '.type == "struct_ops"'
 }
 
 @test "a pinned map is reused only if it means the same" {
