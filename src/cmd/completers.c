@@ -4,6 +4,7 @@
 
 #include "btf/types.h"
 #include "kernel/kernel.h"
+#include "kernel/map.h"
 #include "kernel/prog.h"
 #include "object/btf_file.h"
 #include "object/object.h"
@@ -79,24 +80,32 @@ struct offer {
 	const struct selector *selector;
 };
 
+static struct error *offer_map_names(struct ctx *ctx, int fd, struct completion *completion)
+{
+	struct map map;
+
+	TRY(map_read(ctx, fd, &map));
+	failed(map_read_types(ctx, &map));
+
+	const struct strings names = map_full_names(ctx->arena, map.btf, &map.info);
+	vec_each(name, &names)
+		completion_offer(completion, *name);
+	if (!names.len)
+		completion_offer(completion, map.info.name);
+	return NULL;
+}
+
 static struct error *offer_name_or_tag(struct ctx *ctx, const struct handle *handle, void *data)
 {
 	const struct offer *offer = data;
-	struct bpf_map_info map = { 0 };
-	struct buf tag = BUF(ctx->arena);
 	struct prog prog;
 
-	if (handle->kind == HANDLE_MAP) {
-		TRY(handle_info(handle->fd, &map, sizeof(map)));
-		completion_offer(offer->completion,
-				 str_copy_n(ctx->arena, map.name, sizeof(map.name)));
-		return NULL;
-	}
+	if (handle->kind == HANDLE_MAP)
+		return offer_map_names(ctx, handle->fd, offer->completion);
 	TRY(prog_read(ctx, handle->fd, 0, &prog));
-	array_each(byte, prog.info.tag)
-		buf_format(&tag, "%02x", *byte);
-	completion_offer(offer->completion,
-			 offer->selector->by == SELECT_TAG ? buf_text(&tag) : prog.name);
+	completion_offer(offer->completion, offer->selector->by == SELECT_TAG ?
+						    prog_tag_text(ctx->arena, prog.info.tag) :
+						    prog.name);
 	return NULL;
 }
 

@@ -158,3 +158,46 @@ struct error *map_refusal(const struct map *map, enum map_action action, int cod
 	return kernel_error(code == KERNEL_ENOTSUPP ? EOPNOTSUPP : code, "cannot %s %s",
 			    verbs[action], map->label);
 }
+
+/* Whether a definition in .maps could have made this map. Loaders often change max_entries. */
+static bool definition_fits(const struct btf *btf, uint32_t var, const struct bpf_map_info *info)
+{
+	const struct btf_type *definition = btf__type_by_id(btf, btf_strip(btf, var));
+
+	for (int i = 0; btf_is_struct(definition) && i < btf_vlen(definition); i++) {
+		const struct btf_member *member = &btf_members(definition)[i];
+		const struct btf_type *pointer = btf__type_by_id(btf, btf_strip(btf, member->type));
+		const char *name = btf__name_by_offset(btf, member->name_off);
+
+		if (!btf_is_ptr(pointer))
+			continue;
+		const struct btf_type *number = btf__type_by_id(btf, pointer->type);
+		uint64_t value = btf_is_array(number) ? btf_array(number)->nelems : 0;
+		uint64_t size = btf_size_of(btf, pointer->type);
+
+		if ((str_equal(name, "type") && value != info->type) ||
+		    (str_equal(name, "key") && size != info->key_size) ||
+		    (str_equal(name, "key_size") && value != info->key_size) ||
+		    (str_equal(name, "value") && size != info->value_size) ||
+		    (str_equal(name, "value_size") && value != info->value_size))
+			return false;
+	}
+	return true;
+}
+
+struct strings map_full_names(struct arena *arena, const struct btf *btf,
+			      const struct bpf_map_info *info)
+{
+	bool may_be_cut = strlen(info->name) == BPF_OBJ_NAME_LEN - 1;
+	uint32_t id = btf && may_be_cut ? btf_find(btf, BTF_KIND_DATASEC, ".maps") : 0;
+	const struct btf_type *section = id ? btf__type_by_id(btf, id) : NULL;
+	struct strings names = { 0 };
+
+	for (int i = 0; section && i < btf_vlen(section); i++) {
+		uint32_t var = btf_var_secinfos(section)[i].type;
+
+		if (str_after(btf_name_of(btf, var), info->name) && definition_fits(btf, var, info))
+			vec_push(arena, &names, btf_name_of(btf, var));
+	}
+	return names;
+}

@@ -22,6 +22,10 @@ enum map_action { MAP_READ, MAP_UPDATE, MAP_DELETE, MAP_POP, MAP_LIST, MAP_FREEZ
 MUST_CHECK struct error *map_read(struct ctx *ctx, int fd, struct map *map);
 MUST_CHECK struct error *map_read_types(struct ctx *ctx, struct map *map);
 
+/* The names in `btf`, which may be NULL, that the kernel's short one can stand for. */
+struct strings map_full_names(struct arena *arena, const struct btf *btf,
+			      const struct bpf_map_info *info);
+
 bool map_type_holds_maps(uint32_t type);
 bool map_is_frozen(const struct map *map);
 

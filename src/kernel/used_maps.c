@@ -5,57 +5,12 @@
 #include "btf/types.h"
 #include "kernel/handle.h"
 #include "kernel/kernel.h"
+#include "kernel/map.h"
 #include "kernel/map_address.h"
-
-enum { KEPT_NAME_LENGTH = BPF_OBJ_NAME_LEN - 1 };
 
 static struct error *open_map(uint32_t id, int *fd)
 {
 	return handle_open(&(struct handle){ HANDLE_MAP, id, -1 }, fd);
-}
-
-/* Whether a definition in .maps could have made this map. Loaders often change max_entries. */
-static bool definition_fits(const struct btf *btf, uint32_t var, const struct bpf_map_info *info)
-{
-	const struct btf_type *definition = btf__type_by_id(btf, btf_strip(btf, var));
-
-	for (int i = 0; btf_is_struct(definition) && i < btf_vlen(definition); i++) {
-		const struct btf_member *member = &btf_members(definition)[i];
-		const struct btf_type *pointer = btf__type_by_id(btf, btf_strip(btf, member->type));
-		const char *name = btf__name_by_offset(btf, member->name_off);
-
-		if (!btf_is_ptr(pointer))
-			continue;
-		const struct btf_type *number = btf__type_by_id(btf, pointer->type);
-		uint64_t value = btf_is_array(number) ? btf_array(number)->nelems : 0;
-		uint64_t size = btf_size_of(btf, pointer->type);
-
-		if ((str_equal(name, "type") && value != info->type) ||
-		    (str_equal(name, "key") && size != info->key_size) ||
-		    (str_equal(name, "key_size") && value != info->key_size) ||
-		    (str_equal(name, "value") && size != info->value_size) ||
-		    (str_equal(name, "value_size") && value != info->value_size))
-			return false;
-	}
-	return true;
-}
-
-/* The names in the program's BTF that the kernel's short one can stand for. */
-static struct strings full_names(struct arena *arena, const struct btf *btf,
-				 const struct bpf_map_info *info)
-{
-	bool may_be_cut = strlen(info->name) == KEPT_NAME_LENGTH;
-	uint32_t id = btf && may_be_cut ? btf_find(btf, BTF_KIND_DATASEC, ".maps") : 0;
-	const struct btf_type *section = id ? btf__type_by_id(btf, id) : NULL;
-	struct strings names = { 0 };
-
-	for (int i = 0; section && i < btf_vlen(section); i++) {
-		uint32_t var = btf_var_secinfos(section)[i].type;
-
-		if (str_after(btf_name_of(btf, var), info->name) && definition_fits(btf, var, info))
-			vec_push(arena, &names, btf_name_of(btf, var));
-	}
-	return names;
 }
 
 /* libbpf puts the object's name, which is only that of its file, in front of these. */
@@ -123,7 +78,7 @@ static struct error *read_map(struct ctx *ctx, const struct prog *prog, uint32_t
 	TRY(open_map(id, &fd));
 	if (bpf_obj_get_info_by_fd(fd, &map->info, &size))
 		return kernel_error(errno, "asking about it");
-	map->info.name[KEPT_NAME_LENGTH] = '\0';
+	map->info.name[BPF_OBJ_NAME_LEN - 1] = '\0';
 	if (map->info.type == BPF_MAP_TYPE_ARRAY && map->info.max_entries == 1)
 		return read_globals(ctx, prog, fd, map);
 	return NULL;
@@ -135,7 +90,7 @@ static bool choose_name(struct arena *arena, const struct prog *prog,
 {
 	const struct table_entry *known =
 		known_names ? table_find(known_names, map->info.id) : NULL;
-	const struct strings candidates = full_names(arena, prog->btf, &map->info);
+	const struct strings candidates = map_full_names(arena, prog->btf, &map->info);
 
 	map->name = map->data.name ?: known ? known->pointer : NULL;
 	if (!map->name && candidates.len == 1)

@@ -7,6 +7,7 @@ load ../lib/examples
 setup_file() {
 	cd "$GUEST_FILES" || return
 	example_files
+	cp "$(fixture flows -DPINNING=0)" flows.o
 	guest_start
 	guest 'ip link add eth0 type dummy && mkdir /sys/fs/cgroup/web &&
 		bpftool map create /sys/fs/bpf/jobs type queue key 0 value 2 entries 4 name jobs &&
@@ -51,6 +52,8 @@ line_for() {
 @test "Tab offers live names and ids" {
 	assert_matches "$(guest "bpfinspect complete 'prog show name '")" '^count_packets$'
 	assert_equal "$(guest "bpfinspect complete 'map peek name jo'")" jobs
+	guest 'bpftool prog loadall flows.o /sys/fs/bpf/flows'
+	assert_matches "$(guest "bpfinspect complete 'map dump name flows_'")" '^flows_by_source_address_v4$'
 	assert_equal "$(guest "bpfinspect complete 'prog show id '" | sort -n)" \
 		"$(guest 'bpftool -j prog show' | jq '.[].id')"
 }
