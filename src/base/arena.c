@@ -42,7 +42,7 @@ struct arena {
 void out_of_memory(void)
 {
 	fputs("Error: out of memory\n", stderr);
-	_exit(2);
+	exit(2); /* not _exit(), which would hide the input from a fuzzer */
 }
 
 struct arena *arena_new(void)
