@@ -31,23 +31,24 @@ void object_need_btf(struct object *object)
 
 	struct btf *copy = object_new_btf(object);
 	if (object->btf)
-		added_type(btf__add_btf(copy, object->btf));
+		added_type(object, btf__add_btf(copy, object->btf));
 	object->btf = copy;
 	object->btf_is_copy = true;
 }
 
-uint32_t added_type(int id)
+uint32_t added_type(struct object *object, int id)
 {
-	if (id < 0)
+	if (id == -ENOMEM)
 		out_of_memory();
-	return id;
+	object->lacks_type |= id < 0;
+	return MAX(id, 0);
 }
 
 void object_rename_type(struct object *object, uint32_t id, const char *name)
 {
 	object_need_btf(object);
 
-	const uint32_t offset = added_type(btf__add_str(object->btf, name));
+	const uint32_t offset = added_type(object, btf__add_str(object->btf, name));
 	((struct btf_type *)btf_type_of(object->btf, id))->name_off = offset;
 }
 
@@ -72,8 +73,9 @@ void object_set_datasec(struct object *object, const char *name, struct datasec_
 	object_need_btf(object);
 	object_retire_type(object, object_declaration(object, BTF_KIND_DATASEC, name));
 	object_declare(object, BTF_KIND_DATASEC, name,
-		       entries.len ? added_type(btf__add_datasec(object->btf, name, 0)) : 0);
+		       entries.len ? added_type(object, btf__add_datasec(object->btf, name, 0)) :
+				     0);
 	vec_each(entry, &entries)
-		added_type(btf__add_datasec_var_info(object->btf, (int)entry->type, entry->offset,
-						     entry->size));
+		added_type(object, btf__add_datasec_var_info(object->btf, (int)entry->type,
+							     entry->offset, entry->size));
 }

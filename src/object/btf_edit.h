@@ -5,8 +5,11 @@
 
 /* Gives the object empty BTF if it has none, so that types can be added with libbpf's calls. */
 void object_need_btf(struct object *object);
-/* The id that one of libbpf's btf__add_*() returned; they fail only when BTF is full. */
-uint32_t added_type(int id);
+/*
+ * The id that one of libbpf's btf__add_*() returned. They refuse the names and sizes of damaged
+ * input; then it is 0, and object_encode() will fail.
+ */
+uint32_t added_type(struct object *object, int id);
 
 void object_rename_type(struct object *object, uint32_t id, const char *name);
 /* When the object is written, a harmless type takes this one's place. */

@@ -65,7 +65,7 @@ void object_tie_to_build(struct object *object, uint32_t type_id, const char *ex
 	const char *tag =
 		str_format(object->arena, TAG "%s%s%s", build_id, exec ? " " : "", exec ?: "");
 
-	added_type(btf__add_decl_tag(object->btf, tag, (int)type_id, -1));
+	added_type(object, btf__add_decl_tag(object->btf, tag, (int)type_id, -1));
 }
 
 static struct error *check_build(struct arena *arena, const char *program, const char *tie)

@@ -5,12 +5,13 @@
 #include "out/libbpf_log.h"
 
 /* A copy has only the strings that types use, and so none of the old lines and paths. */
-static struct btf *copy_types(const struct object *object)
+static struct btf *copy_types(struct object *object)
 {
 	struct btf *copy = object_new_btf(object);
 
 	for (uint32_t id = 1; id < btf__type_cnt(object->btf); id++)
-		added_type(table_find(&object->retired, id) ?
+		added_type(object,
+			   table_find(&object->retired, id) ?
 				   btf__add_ptr(copy, 0) :
 				   btf__add_type(copy, object->btf, btf_type_of(object->btf, id)));
 	return copy;
@@ -99,6 +100,11 @@ static struct error *encode_btf(struct object *object, enum keep keep)
 	struct btf *btf = copy_types(object);
 	uint32_t size = 0;
 
+	if (object->lacks_type)
+		return error_hint(
+			error_new(
+				"a type to be added to it has an empty name, or an impossible size or offset"),
+			"the object or the target's BTF is damaged; build or copy it again");
 	settle_datasecs(object, btf);
 	TRY(ext_encode(object, btf, keep, &ext));
 

@@ -170,12 +170,13 @@ static struct error *place_inner_maps(const struct converter *converter)
 
 static uint32_t pointer_to(const struct converter *converter, uint32_t type)
 {
-	return added_type(btf__add_ptr(converter->object->btf, (int)type));
+	return added_type(converter->object, btf__add_ptr(converter->object->btf, (int)type));
 }
 
 static uint32_t array_of(const struct converter *converter, uint32_t type, uint32_t count)
 {
 	return added_type(
+		converter->object,
 		btf__add_array(converter->object->btf, (int)converter->int_type, (int)type, count));
 }
 
@@ -208,12 +209,14 @@ static uint32_t add_definition(const struct converter *converter, const struct m
 	uint32_t values = element ? array_of(converter, pointer_to(converter, element), 0) : 0;
 
 	*size = count * POINTER_SIZE;
-	uint32_t id = added_type(btf__add_struct(btf, NULL, *size));
+	uint32_t id = added_type(converter->object, btf__add_struct(btf, NULL, *size));
 	for (size_t i = 0; i < count; i++)
-		added_type(btf__add_field(btf, members[i].name, (int)members[i].type,
+		added_type(converter->object,
+			   btf__add_field(btf, members[i].name, (int)members[i].type,
 					  i * POINTER_BITS, 0));
 	if (values)
-		added_type(btf__add_field(btf, "values", (int)values, *size * 8, 0));
+		added_type(converter->object,
+			   btf__add_field(btf, "values", (int)values, *size * 8, 0));
 	return id;
 }
 
@@ -224,8 +227,8 @@ static uint32_t element_type(const struct converter *converter, const struct leg
 	if (map->inner)
 		return add_definition(converter, map->inner->def, false, 0, &size);
 	if (map->slots.len)
-		return added_type(
-			btf__add_func_proto(converter->object->btf, (int)converter->int_type));
+		return added_type(converter->object, btf__add_func_proto(converter->object->btf,
+									 (int)converter->int_type));
 	return 0;
 }
 
@@ -257,9 +260,9 @@ static struct btf_var_secinfo move_map(const struct converter *converter,
 				   .value = offset,
 				   .size = fixed + (uint64_t)slots * POINTER_SIZE };
 	maps->size = offset + symbol->size;
-	return (struct btf_var_secinfo){ added_type(btf__add_var(object->btf, symbol->name,
-								 BTF_VAR_GLOBAL_ALLOCATED,
-								 (int)type)),
+	return (struct btf_var_secinfo){ added_type(object, btf__add_var(object->btf, symbol->name,
+									 BTF_VAR_GLOBAL_ALLOCATED,
+									 (int)type)),
 					 offset, symbol->size };
 }
 
@@ -273,6 +276,11 @@ struct error *object_convert_legacy_maps(struct ctx *ctx, struct object *object)
 	vec_each(def, &object->maps) {
 		if (def->origin != MAP_FROM_LEGACY)
 			continue;
+		if (!*def->name)
+			return error_hint(error_new("a map in section '%s' has no name",
+						    def->symbol->section->name),
+					  "it is damaged; build or copy it again");
+
 		struct legacy_map *map =
 			vec_push(object->arena, &converter.maps, (struct legacy_map){ .def = def });
 
@@ -285,7 +293,8 @@ struct error *object_convert_legacy_maps(struct ctx *ctx, struct object *object)
 
 	struct section *maps = elf_need_data_section(&object->elf, ".maps");
 	object_need_btf(object);
-	converter.int_type = added_type(btf__add_int(object->btf, "int", 4, BTF_INT_SIGNED));
+	converter.int_type =
+		added_type(object, btf__add_int(object->btf, "int", 4, BTF_INT_SIGNED));
 	/* libbpf makes maps in order, and fills a map of maps at once. */
 	for (int outer = 0; outer <= 1; outer++)
 		vec_each(map, &converter.maps)

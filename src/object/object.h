@@ -103,6 +103,7 @@ struct object {
 	struct table declarations; /* see object_declaration() */
 	struct table retired; /* see object_retire_type() */
 	bool btf_is_copy; /* see object_need_btf() */
+	bool lacks_type; /* see added_type() */
 };
 
 struct object_list {

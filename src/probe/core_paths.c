@@ -5,73 +5,80 @@
 /* libbpf matches a type by its name up to the three underscores. */
 #define FLAVOUR "___probe"
 
-static uint32_t add_path(struct btf *btf, const struct member_path *path, size_t depth, uint32_t id,
-			 const char *name);
+static uint32_t add_path(struct object *object, const struct member_path *path, size_t depth,
+			 uint32_t id, const char *name);
 
 /* To CO-RE, any pointer is like any other; so is any integer, and any struct. */
-static uint32_t add_leaf(struct btf *btf, const struct member_path *path, uint32_t id)
+static uint32_t add_leaf(struct object *object, const struct member_path *path, uint32_t id)
 {
 	const struct btf_type *type = btf_type_of(path->btf, id);
 	size_t size = btf_size_of(path->btf, id);
 
 	if (btf_is_ptr(type))
-		return added_type(btf__add_ptr(btf, 0));
+		return added_type(object, btf__add_ptr(object->btf, 0));
 	if (btf_is_composite(type))
-		return added_type(btf__add_struct(btf, NULL, size));
+		return added_type(object, btf__add_struct(object->btf, NULL, size));
 	if (btf_is_float(type))
-		return added_type(btf__add_float(btf, "float", size));
+		return added_type(object, btf__add_float(object->btf, "float", size));
 	if (btf_is_any_enum(type)) {
-		uint32_t added = added_type(btf__add_enum(btf, NULL, MIN(size, sizeof(uint64_t))));
+		uint32_t added = added_type(
+			object, btf__add_enum(object->btf, NULL, MIN(size, sizeof(uint64_t))));
 
-		added_type(btf__add_enum_value(btf, "ANY" FLAVOUR, 0));
+		added_type(object, btf__add_enum_value(object->btf, "ANY" FLAVOUR, 0));
 		return added;
 	}
-	return added_type(btf__add_int(btf, "integer", size,
-				       btf_is_signed(path->btf, id) ? BTF_INT_SIGNED : 0));
+	return added_type(object, btf__add_int(object->btf, "integer", size,
+					       btf_is_signed(path->btf, id) ? BTF_INT_SIGNED : 0));
 }
 
-static uint32_t add_array(struct btf *btf, const struct member_path *path, size_t depth,
+static uint32_t add_array(struct object *object, const struct member_path *path, size_t depth,
 			  const struct btf_array *array)
 {
-	uint32_t element = add_path(btf, path, MIN(depth + 1, path->steps.len), array->type, NULL);
-	uint32_t index = added_type(btf__add_int(btf, "integer", sizeof(uint32_t), 0));
+	uint32_t element =
+		add_path(object, path, MIN(depth + 1, path->steps.len), array->type, NULL);
+	uint32_t index =
+		added_type(object, btf__add_int(object->btf, "integer", sizeof(uint32_t), 0));
 
-	return added_type(btf__add_array(btf, (int)index, (int)element, array->nelems));
+	return added_type(object,
+			  btf__add_array(object->btf, (int)index, (int)element, array->nelems));
 }
 
 /* The type `id`, which the first `depth` steps lead to, with only what the rest pass through. */
-static uint32_t add_path(struct btf *btf, const struct member_path *path, size_t depth, uint32_t id,
-			 const char *name)
+static uint32_t add_path(struct object *object, const struct member_path *path, size_t depth,
+			 uint32_t id, const char *name)
 {
 	id = btf_strip(path->btf, id);
 
 	const struct btf_type *type = btf_type_of(path->btf, id);
 	if (btf_is_array(type))
-		return add_array(btf, path, depth, btf_array(type));
+		return add_array(object, path, depth, btf_array(type));
 	if (depth == path->steps.len)
-		return add_leaf(btf, path, id);
+		return add_leaf(object, path, id);
 
 	const struct btf_field *field = &path->steps.at[depth].field;
-	uint32_t member = add_path(btf, path, depth + 1, field->type, NULL);
-	uint32_t holder = added_type(
-		(btf_is_union(type) ? btf__add_union : btf__add_struct)(btf, name, type->size));
+	uint32_t member = add_path(object, path, depth + 1, field->type, NULL);
+	uint32_t holder =
+		added_type(object, (btf_is_union(type) ? btf__add_union : btf__add_struct)(
+					   object->btf, name, type->size));
 
 	/* A union's members must be at 0, even those lifted out of an anonymous struct. */
-	added_type(btf__add_field(btf, field->name, (int)member,
+	added_type(object,
+		   btf__add_field(object->btf, field->name, (int)member,
 				  btf_is_union(type) ? 0 : field->bit_offset, field->bit_size));
 	return holder;
 }
 
 static uint32_t add_root(struct core_paths *paths, const struct member_path *path)
 {
-	struct btf *btf = paths->object->btf;
+	struct object *object = paths->object;
 	const char *name =
-		str_format(paths->object->arena, "%s" FLAVOUR, btf_name_of(path->btf, path->root));
+		str_format(object->arena, "%s" FLAVOUR, btf_name_of(path->btf, path->root));
 
 	if (!btf_is_typedef(btf_type_of(path->btf, path->root)))
-		return add_path(btf, path, 0, path->root, name);
-	return added_type(
-		btf__add_typedef(btf, name, (int)add_path(btf, path, 0, path->root, NULL)));
+		return add_path(object, path, 0, path->root, name);
+	return added_type(object,
+			  btf__add_typedef(object->btf, name,
+					   (int)add_path(object, path, 0, path->root, NULL)));
 }
 
 struct core_record core_path_record(struct core_paths *paths, const struct member_path *path)

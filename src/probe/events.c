@@ -125,8 +125,8 @@ static struct function wrap(struct object *object, struct function *program)
 
 	body.name = str_format(object->arena, "%s__counted", program->name);
 	body.section = ".text";
-	body.type_id =
-		added_type(btf__add_func(object->btf, body.name, BTF_FUNC_STATIC, (int)proto));
+	body.type_id = added_type(
+		object, btf__add_func(object->btf, body.name, BTF_FUNC_STATIC, (int)proto));
 	body.origin = elf_add_symbol(
 		&object->elf,
 		(struct symbol){ .name = body.name, .type = STT_FUNC, .bind = STB_LOCAL });

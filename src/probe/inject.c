@@ -38,7 +38,8 @@ static struct function new_function(struct injector *injector, const char *name,
 		.name = name,
 		.section = section,
 		.btf = object->btf,
-		.type_id = added_type(btf__add_func(object->btf, name,
+		.type_id = added_type(object,
+				      btf__add_func(object->btf, name,
 						    is_program ? BTF_FUNC_GLOBAL : BTF_FUNC_STATIC,
 						    (int)proto)),
 		.origin = elf_add_symbol(
@@ -222,16 +223,20 @@ void describe_all_functions(struct object *object, struct listing *listing)
 		bool is_subprogram = str_equal(function->section, ".text");
 
 		if (!function->btf && !proto) {
-			uint32_t result = added_type(
-				btf__add_int(object->btf, "int", sizeof(int), BTF_INT_SIGNED));
+			uint32_t result =
+				added_type(object, btf__add_int(object->btf, "int", sizeof(int),
+								BTF_INT_SIGNED));
 
-			proto = added_type(btf__add_func_proto(object->btf, (int)result));
+			proto = added_type(object, btf__add_func_proto(object->btf, (int)result));
 		}
 		if (!function->btf)
-			function->type_id = added_type(btf__add_func(
-				object->btf,
-				strchr(function->name, '+') ? "unnamed" : function->name,
-				is_subprogram ? BTF_FUNC_STATIC : BTF_FUNC_GLOBAL, (int)proto));
+			function->type_id = added_type(
+				object,
+				btf__add_func(object->btf,
+					      strchr(function->name, '+') ? "unnamed" :
+									    function->name,
+					      is_subprogram ? BTF_FUNC_STATIC : BTF_FUNC_GLOBAL,
+					      (int)proto));
 		function->btf = object->btf;
 		if (!function->insns.at->line)
 			function->insns.at->line = source_line_new(object->arena, function->name,

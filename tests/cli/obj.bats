@@ -132,6 +132,9 @@ code() {
 	assert_error "map 'outer' has no slot 2"
 	run --separate-stderr bpfinspect obj rewrite "$(fixture old-maps -DPRIVATE=1)" new.o
 	assert_error "map 'apart'" -m
+	LC_ALL=C sed 's/apart\x00/\x00part\x00/g' "$(fixture old-maps)" >nameless.o
+	run --separate-stderr bpfinspect obj rewrite nameless.o new.o
+	assert_error nameless.o 'has no name'
 	[[ ! -e new.o ]]
 	bpfinspect -m obj rewrite "$(fixture old-maps -DPRIVATE=1)" new.o
 }

@@ -36,6 +36,7 @@ static void run(const char *const *words)
 
 /* tests/fuzz/run puts these in the working directory. */
 #define KERNEL_TYPES "kernel.o"
+#define PROBE "probe.o"
 #define SNAPSHOT "snapshot.json"
 
 static void fuzz_object(const struct input *input)
@@ -55,6 +56,7 @@ static void fuzz_btf(const struct input *input)
 	RUN("btf", "diff", KERNEL_TYPES, input->path, "-B", KERNEL_TYPES);
 	RUN("probe", "resolve", "vfs_write $params file->f_inode->i_ino", "--btf", input->path,
 	    "-B", KERNEL_TYPES);
+	RUN("gen", "skeleton", PROBE, "--btf", input->path, "-B", KERNEL_TYPES);
 }
 
 static void fuzz_insns(const struct input *input)
