@@ -21,7 +21,7 @@ struct inode {
 	};
 	char name[2][8];
 	enum state state;
-};
+} root; /* clang describes no struct that is only pointed to by a member */
 
 struct file {
 	unsigned int f_mode;
