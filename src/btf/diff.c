@@ -60,7 +60,8 @@ static uint64_t digest_of_content(struct side *side, const struct btf_type *type
 	    btf_is_float(type))
 		return hash_number(hash, (uint64_t)type->size << 1 |
 						 (btf_is_int(type) && btf_is_signed(btf, id)));
-	return hash_number(hash, digest_of_use(side, type->type));
+	/* A forward declaration refers to nothing, and that word of it is not checked. */
+	return btf_is_fwd(type) ? hash : hash_number(hash, digest_of_use(side, type->type));
 }
 
 /* Tags say something of a type, and are not it; and compilers differ in which they keep. */

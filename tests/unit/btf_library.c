@@ -1,3 +1,4 @@
+#include "btf/diff.h"
 #include "btf/names.h"
 #include "btf/parse.h"
 #include "btf/types.h"
@@ -51,6 +52,16 @@ static void faults_are_named(UNUSED void **state)
 	refused("kind 33", WORDS(0, 33 << 24, 0));
 	refused("no component 0", WORDS(TYPE(A, STRUCT, 0, 0), TYPE(B, DECL_TAG, 0, 1), 0));
 	refused("unreasonably large", WORDS(TYPE(A, STRUCT, 0, UINT32_MAX)));
+}
+
+static void a_nameless_declaration_is_not_followed(UNUSED void **state)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	struct btf *btf = NULL;
+
+	assert_null(parse(arena, WORDS(TYPE(0, FWD, 0, 1 << 30), TYPE(A, TYPEDEF, 0, 1)), NULL,
+			  false, &btf));
+	assert_int_equal(btf_diff(arena, btf, btf, &(struct strings){ 0 }).len, 0);
 }
 
 static struct btf *sample(struct arena *arena)
@@ -119,6 +130,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(faults_are_named),
+		cmocka_unit_test(a_nameless_declaration_is_not_followed),
 		cmocka_unit_test(split_btf_needs_its_base),
 		cmocka_unit_test(prototypes_are_spelled_both_ways),
 		cmocka_unit_test(values_are_short_and_distinct),
