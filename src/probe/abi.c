@@ -20,6 +20,7 @@ struct makeup {
 	bool has_integer[PAIR / WORD];
 	unsigned int floats, surveyed;
 	bool is_wide_scalar; /* and so aligned to a pair */
+	bool is_misaligned; /* some member of a packed struct is */
 };
 
 static void survey(const struct btf *btf, uint32_t id, uint64_t offset, struct makeup *makeup)
@@ -33,13 +34,17 @@ static void survey(const struct btf *btf, uint32_t id, uint64_t offset, struct m
 		for (uint32_t i = 0; i < btf_vlen(type); i++) {
 			const struct btf_field field = btf_field_at(btf, type, i);
 
-			survey(btf, field.type, offset + field.bit_offset / 8, makeup);
+			if (field.bit_size && offset + field.bit_offset / 8 < PAIR)
+				makeup->has_integer[(offset + field.bit_offset / 8) / WORD] = true;
+			else
+				survey(btf, field.type, offset + field.bit_offset / 8, makeup);
 		}
 	} else if (btf_is_array(type)) {
 		for (uint64_t at = 0; at < MIN(size, PAIR); at += size / btf_array(type)->nelems)
 			survey(btf, btf_array(type)->type, offset + at, makeup);
 	} else {
 		makeup->is_wide_scalar |= size == PAIR;
+		makeup->is_misaligned |= offset % size != 0;
 		makeup->floats += btf_is_float(type);
 		makeup->has_integer[offset / WORD] |= !btf_is_float(type);
 		makeup->has_integer[1] |= size == PAIR && !btf_is_float(type);
@@ -62,12 +67,12 @@ struct operand operand_in_register(struct arena *arena, const char *name, unsign
 }
 
 static void pass_on_stack(struct passing *passing, struct operand *operand, uint64_t size,
-			  bool aligned)
+			  uint64_t alignment)
 {
 	struct piece *piece =
 		vec_push(passing->arena, &operand->pieces, (struct piece){ .in_memory = true });
 
-	passing->stack = ROUND_UP(passing->stack, aligned ? PAIR : WORD);
+	passing->stack = ROUND_UP(passing->stack, MAX(alignment, WORD));
 	recipe_register(passing->arena, &piece->recipe, passing->arch->stack_pointer);
 	recipe_offset(passing->arena, &piece->recipe,
 		      (int64_t)(passing->arch->stack_args_offset + passing->stack));
@@ -75,7 +80,7 @@ static void pass_on_stack(struct passing *passing, struct operand *operand, uint
 }
 
 static void pass_small(struct passing *passing, struct operand *operand, uint64_t size,
-		       struct makeup makeup, const uint16_t *registers)
+		       struct makeup makeup, uint64_t alignment, const uint16_t *registers)
 {
 	const struct arch *arch = passing->arch;
 	unsigned int words = ROUND_UP(size, WORD) / WORD, integers = 0;
@@ -90,7 +95,8 @@ static void pass_small(struct passing *passing, struct operand *operand, uint64_
 	    passing->floats + floats > FLOAT_REGISTERS) {
 		if (arch->args_stay_on_stack && integers)
 			passing->registers = arch->arg_count;
-		return pass_on_stack(passing, operand, size, makeup.is_wide_scalar);
+		return pass_on_stack(passing, operand, size,
+				     makeup.is_wide_scalar ? PAIR : alignment);
 	}
 	passing->floats += floats;
 	for (unsigned int i = 0; integers && i < words; i++)
@@ -133,71 +139,120 @@ static bool pass_as_floats(struct passing *passing, struct operand *operand, uin
 	passing->floats += size / each;
 	if (passing->floats > FLOAT_REGISTERS) {
 		passing->floats = FLOAT_REGISTERS;
-		pass_on_stack(passing, operand, size, each == PAIR);
+		pass_on_stack(passing, operand, size, each);
 	}
 	return true;
 }
 
-static void pass(struct passing *passing, struct operand *operand, const uint16_t *registers)
+static void pass_as_vector(struct passing *passing, struct operand *operand, uint64_t size)
 {
-	uint64_t size = btf_size_of(passing->btf, operand->type_id);
-	struct makeup makeup = { 0 };
+	operand->missing = IN_FLOAT_REGISTER;
+	if (passing->floats < FLOAT_REGISTERS)
+		passing->floats++;
+	else
+		pass_on_stack(passing, operand, size, size);
+}
 
-	if (pass_as_floats(passing, operand, size))
-		return;
-	if (size <= PAIR) {
-		survey(passing->btf, operand->type_id, 0, &makeup);
-		return pass_small(passing, operand, size, makeup, registers);
-	}
-	if (!passing->arch->large_args_by_address)
-		return pass_on_stack(passing, operand, size, false);
+static void pass_by_address(struct passing *passing, struct operand *operand,
+			    const uint16_t *registers)
+{
+	pass_small(passing, operand, WORD, (struct makeup){ 0 }, WORD, registers);
 
-	pass_small(passing, operand, WORD, makeup, registers);
 	struct piece *address = operand->pieces.at;
 	if (address->in_memory)
 		recipe_load(passing->arena, &address->recipe, WORD, MEMORY_BY_ADDRESS);
 	*address = (struct piece){ address->recipe, .in_memory = true };
 }
 
-struct operands abi_params(struct arena *arena, const struct arch *arch, const struct btf *btf,
-			   uint32_t proto)
+static bool fits_registers(const struct passing *passing, uint32_t id)
 {
-	const struct btf_type *type = btf_type_of(btf, proto);
-	struct passing passing = { arena, arch, btf,
-				   .registers = arch->result_address_is_arg &&
-						btf_size_of(btf, type->type) > PAIR };
+	struct makeup makeup = { 0 };
+
+	if (btf_size_of(passing->btf, id) > PAIR)
+		return false;
+	survey(passing->btf, id, 0, &makeup);
+	return !(makeup.is_misaligned && passing->arch->misaligned_in_memory);
+}
+
+static void pass(struct passing *passing, struct operand *operand, struct abi_traits traits,
+		 const uint16_t *registers)
+{
+	const struct arch *arch = passing->arch;
+	const uint64_t size = btf_size_of(passing->btf, operand->type_id);
+	struct makeup makeup = { 0 };
+
+	if (traits.by_reference)
+		return pass_by_address(passing, operand, registers);
+	if (traits.is_empty && arch->skips_empty_args)
+		return pass_small(passing, operand, 0, makeup, WORD, registers);
+	if (traits.is_long_double && arch->has_x87)
+		return pass_on_stack(passing, operand, size, PAIR);
+	if (traits.is_vector && (size <= PAIR || !arch->large_args_by_address))
+		return pass_as_vector(passing, operand, size);
+	if (pass_as_floats(passing, operand, size))
+		return;
+	if (fits_registers(passing, operand->type_id)) {
+		survey(passing->btf, operand->type_id, 0, &makeup);
+		return pass_small(passing, operand, size, makeup, traits.alignment, registers);
+	}
+	if (arch->large_args_by_address)
+		return pass_by_address(passing, operand, registers);
+	pass_on_stack(passing, operand, size, traits.alignment);
+}
+
+/* The result has position 0. */
+static struct abi_traits traits_at(struct prototype proto, size_t position)
+{
+	return proto.traits ? proto.traits[position] : (struct abi_traits){ 0 };
+}
+
+static bool returns_in_memory(const struct passing *passing, struct prototype proto)
+{
+	const struct abi_traits traits = traits_at(proto, 0);
+
+	return traits.by_reference ||
+	       !(traits.is_long_double || traits.is_vector ||
+		 fits_registers(passing, btf_type_of(proto.btf, proto.id)->type));
+}
+
+struct operands abi_params(struct arena *arena, const struct arch *arch, struct prototype proto)
+{
+	const struct btf_type *type = btf_type_of(proto.btf, proto.id);
+	struct passing passing = { .arena = arena, .arch = arch, .btf = proto.btf };
 	struct operands params = { 0 };
 
+	passing.registers = arch->result_address_is_arg && returns_in_memory(&passing, proto);
 	/* The "..." of a variadic function has no type. */
 	for (const struct btf_param *param = btf_params(type);
-	     param < btf_params(type) + btf_vlen(type) && param->type; param++)
-		pass(&passing,
-		     vec_push(arena, &params,
-			      (struct operand){ .name = btf__name_by_offset(btf, param->name_off),
-						.btf = btf,
-						.type_id = param->type }),
-		     arch->args);
+	     param < btf_params(type) + btf_vlen(type) && param->type; param++) {
+		struct operand operand = { .name = btf__name_by_offset(proto.btf, param->name_off),
+					   .btf = proto.btf,
+					   .type_id = param->type };
+
+		pass(&passing, &operand, traits_at(proto, params.len + 1), arch->args);
+		vec_push(arena, &params, operand);
+	}
 	return params;
 }
 
-struct operand abi_result(struct arena *arena, const struct arch *arch, const struct btf *btf,
-			  uint32_t proto)
+struct operand abi_result(struct arena *arena, const struct arch *arch, struct prototype proto)
 {
 	struct operand result = { .name = "$retval",
-				  .btf = btf,
-				  .type_id = btf_type_of(btf, proto)->type };
-	struct passing passing = { .arena = arena, .arch = arch, .btf = btf };
+				  .btf = proto.btf,
+				  .type_id = btf_type_of(proto.btf, proto.id)->type };
+	struct passing passing = { .arena = arena, .arch = arch, .btf = proto.btf };
+	const bool in_memory = returns_in_memory(&passing, proto);
 
-	if (!btf_strip(btf, result.type_id))
+	if (!btf_strip(proto.btf, result.type_id))
 		return (struct operand){ 0 };
-	if (btf_size_of(btf, result.type_id) <= PAIR) {
-		pass(&passing, &result, arch->results);
-	} else if (arch->result_address_is_arg) {
-		add_register(arena, &result, arch->results[0]);
-		*result.pieces.at = (struct piece){ result.pieces.at->recipe, .in_memory = true };
-	} else {
+	if (in_memory && arch->result_address_is_arg)
+		pass_by_address(&passing, &result, arch->results);
+	else if (in_memory)
 		result.missing = "it is in memory whose address the function does not return";
-	}
+	else if (traits_at(proto, 0).is_long_double)
+		result.missing = IN_FLOAT_REGISTER;
+	else
+		pass(&passing, &result, traits_at(proto, 0), arch->results);
 	return result;
 }
 
@@ -209,7 +264,7 @@ struct operand abi_word(struct arena *arena, const struct arch *arch, uint32_t i
 	if (index < arch->arg_count)
 		return operand_in_register(arena, "", arch->args[index]);
 	passing.stack = (uint64_t)(index - arch->arg_count) * WORD;
-	pass_on_stack(&passing, &word, WORD, false);
+	pass_on_stack(&passing, &word, WORD, WORD);
 	return word;
 }
 

@@ -3,12 +3,24 @@
 
 #include "probe/site.h"
 
-/* The parameters of the FUNC_PROTO `proto`, as they are on entry. */
-struct operands abi_params(struct arena *arena, const struct arch *arch, const struct btf *btf,
-			   uint32_t proto);
-/* Its result, as it is on return. */
-struct operand abi_result(struct arena *arena, const struct arch *arch, const struct btf *btf,
-			  uint32_t proto);
+/* What BTF cannot say of a type. All is 0 for the types that a kernel passes. */
+struct abi_traits {
+	uint32_t alignment;
+	bool by_reference; /* a C++ class that cannot be copied as bytes */
+	bool is_empty, is_vector;
+	bool is_long_double; /* real or complex, or a struct of just one */
+};
+
+struct prototype {
+	const struct btf *btf;
+	uint32_t id; /* of a FUNC_PROTO */
+	const struct abi_traits *traits; /* the result's, and then each parameter's; or NULL */
+};
+
+/* The parameters, as they are on entry. */
+struct operands abi_params(struct arena *arena, const struct arch *arch, struct prototype proto);
+/* The result, as it is on return. */
+struct operand abi_result(struct arena *arena, const struct arch *arch, struct prototype proto);
 /* Argument `index`, from 0, of a function that takes only words. */
 struct operand abi_word(struct arena *arena, const struct arch *arch, uint32_t index);
 /* Argument `index` of the system call whose wrapper has just been entered. */

@@ -32,6 +32,10 @@ struct arch {
 	bool aligns_register_pairs;
 	uint8_t float_struct_max; /* a struct of up to so many floats goes in their registers */
 	bool floats_by_word; /* a struct's words are passed each as what it holds */
+	bool misaligned_in_memory; /* a packed struct goes as a large one does, unless it is aligned
+				    */
+	bool skips_empty_args; /* a C++ class without members takes no register */
+	bool has_x87; /* a long double goes on the stack */
 
 	const char *syscall_prefix;
 	uint16_t syscall_args[SYSCALL_ARGS];

@@ -47,10 +47,10 @@ static struct site site_of(struct arena *arena, const struct probe *probe, const
 		return site;
 	}
 
-	uint32_t proto = btf_type_of(btf, function)->type;
-	site.params = abi_params(arena, probe->arch, btf, proto);
-	site.variadic = site.params.len < btf_vlen(btf_type_of(btf, proto));
-	site.result = abi_result(arena, probe->arch, btf, proto);
+	const struct prototype proto = { .btf = btf, .id = btf_type_of(btf, function)->type };
+	site.params = abi_params(arena, probe->arch, proto);
+	site.variadic = site.params.len < btf_vlen(btf_type_of(btf, proto.id));
+	site.result = abi_result(arena, probe->arch, proto);
 	return site;
 }
 

@@ -181,6 +181,12 @@ const char *die_file(Dwarf_Die *die)
 	return die_file_in(die, DW_AT_decl_file);
 }
 
+bool die_is_field(Dwarf_Die *child)
+{
+	return (dwarf_tag(child) == DW_TAG_member || dwarf_tag(child) == DW_TAG_inheritance) &&
+	       !dwarf_hasattr(child, DW_AT_declaration);
+}
+
 bool die_entry(Dwarf_Die *function, Dwarf_Addr *address)
 {
 	Dwarf_Addr base, end;
@@ -212,13 +218,24 @@ bool path_is_source(const char *path, const char *source)
 	return !start || path[start - 1] == '/';
 }
 
-Dwarf_Die *scope_definition(struct arena *arena, Dwarf_Die *scope, int tag, const char *name)
+static Dwarf_Die *definition_within(struct arena *arena, Dwarf_Die *scope, int tag,
+				    const char *name, int depth)
 {
-	die_each(child, scope)
+	Dwarf_Die *inner = NULL;
+
+	die_each(child, scope) {
 		if (dwarf_tag(child) == tag && !dwarf_hasattr(child, DW_AT_declaration) &&
 		    str_equal(dwarf_diename(child), name))
 			return CLONE(arena, child);
-	return NULL;
+		if (dwarf_tag(child) == DW_TAG_namespace && !inner && depth < SCOPE_DEPTH_MAX)
+			inner = definition_within(arena, child, tag, name, depth + 1);
+	}
+	return inner;
+}
+
+Dwarf_Die *scope_definition(struct arena *arena, Dwarf_Die *scope, int tag, const char *name)
+{
+	return definition_within(arena, scope, tag, name, 0);
 }
 
 Dwarf_Die *any_definition(struct debug_info *info, struct table *known, int tag, const char *name)

@@ -9,6 +9,7 @@
 #include <elfutils/libdw.h>
 
 #include "base/str.h"
+#include "probe/abi.h"
 
 /* Deeper scopes and types than this are not followed. */
 enum { SCOPE_DEPTH_MAX = 200, TYPE_DEPTH_MAX = 64 };
@@ -57,13 +58,15 @@ uint64_t die_number(Dwarf_Die *die, unsigned int attribute, uint64_t fallback);
 const char *die_file(Dwarf_Die *die);
 /* The same for another attribute than DW_AT_decl_file. */
 const char *die_file_in(Dwarf_Die *die, unsigned int name);
+/* Whether a struct's child takes room in it, as a member or a base class. */
+bool die_is_field(Dwarf_Die *child);
 /* Where a function, or an inlined call, starts. */
 bool die_entry(Dwarf_Die *function, Dwarf_Addr *address);
 /* The function as the source has it, of which this may be a copy. */
 Dwarf_Die die_origin(Dwarf_Die *die);
 /* Whether `path` ends with the whole names in `source`. */
 bool path_is_source(const char *path, const char *source);
-/* The child of `scope` that defines `name`, or NULL. */
+/* The child of `scope`, or else of a namespace in it, that defines `name`, or NULL. */
 Dwarf_Die *scope_definition(struct arena *arena, Dwarf_Die *scope, int tag, const char *name);
 /* The same in any unit. `known` keeps the answer. */
 Dwarf_Die *any_definition(struct debug_info *info, struct table *known, int tag, const char *name);
@@ -72,6 +75,11 @@ Dwarf_Die *any_definition(struct debug_info *info, struct table *known, int tag,
 
 /* The type of a variable, complete as far as the ARGs lead through `reach` pointers. */
 uint32_t type_of_variable(struct debug_info *info, Dwarf_Die *variable, int reach);
+
+/* dwarf_traits.c */
+
+/* Of a parameter, or of a function's result. */
+struct abi_traits traits_of_variable(Dwarf_Die *variable);
 
 /* dwarf_locations.c */
 

@@ -24,6 +24,14 @@ static struct conversion with_reach(struct conversion how, int reach)
 	return how;
 }
 
+/* For what C has no word for, and is passed as two numbers. */
+static int add_pair(struct btf *btf, const char *name, int half)
+{
+	const int index = btf__add_int(btf, "unsigned int", sizeof(int), 0);
+
+	return btf__add_typedef(btf, name, btf__add_array(btf, index, half, 2));
+}
+
 static int convert_base(struct btf *btf, Dwarf_Die *die)
 {
 	const char *name = dwarf_diename(die) ?: "int";
@@ -31,8 +39,9 @@ static int convert_base(struct btf *btf, Dwarf_Die *die)
 
 	switch (die_number(die, DW_AT_encoding, 0)) {
 	case DW_ATE_float:
-	case DW_ATE_complex_float:
 		return btf__add_float(btf, name, size);
+	case DW_ATE_complex_float:
+		return add_pair(btf, name, btf__add_float(btf, name, size / 2));
 	case DW_ATE_boolean:
 		return btf__add_int(btf, name, size, BTF_INT_BOOL);
 	case DW_ATE_signed:
@@ -156,9 +165,7 @@ static int convert_composite(struct conversion how, Dwarf_Die *die)
 	uint64_t size = die_number(die, DW_AT_byte_size, 0);
 	if (how.reach != OUT_OF_REACH)
 		die_each(child, die)
-			if ((dwarf_tag(child) == DW_TAG_member ||
-			     dwarf_tag(child) == DW_TAG_inheritance) &&
-			    !dwarf_hasattr(child, DW_AT_declaration))
+			if (die_is_field(child))
 				vec_push(info->arena, &fields, convert_member(how, child, size));
 
 	int id = (is_union ? btf__add_union : btf__add_struct)(info->btf, name, size);
@@ -167,6 +174,18 @@ static int convert_composite(struct conversion how, Dwarf_Die *die)
 			btf__add_field(info->btf, field->name, (int)field->type, field->bit_offset,
 				       field->bit_size);
 	return id;
+}
+
+/* An offset; or for a function, its address and a correction for `this`. */
+static int convert_member_pointer(struct btf *btf, Dwarf_Die *die)
+{
+	const int word = btf__add_int(btf, "long", sizeof(int64_t), BTF_INT_SIGNED);
+	Dwarf_Die member;
+
+	return die_follow(die, DW_AT_type, &member) && !dwarf_peel_type(&member, &member) &&
+			       dwarf_tag(&member) == DW_TAG_subroutine_type ?
+		       add_pair(btf, "member function pointer", word) :
+		       word;
 }
 
 /* Negative if libbpf refuses the type. */
@@ -181,6 +200,10 @@ static int convert(struct conversion how, Dwarf_Die *die)
 	case DW_TAG_reference_type:
 	case DW_TAG_rvalue_reference_type:
 		return btf__add_ptr(btf, convert_type_of(with_reach(how, how.reach - 1), die));
+	case DW_TAG_ptr_to_member_type:
+		return convert_member_pointer(btf, die);
+	case DW_TAG_unspecified_type: /* nullptr_t */
+		return btf__add_ptr(btf, 0);
 	case DW_TAG_typedef:
 		return btf__add_typedef(btf, dwarf_diename(die), convert_type_of(how, die));
 	case DW_TAG_const_type:

@@ -2,7 +2,6 @@
 #include "probe/dwarf_parts.h"
 
 #if HAVE_LIBDW
-#include "probe/abi.h"
 
 enum { UNWANTED = -1 };
 
@@ -73,11 +72,13 @@ static bool keeps_convention(struct code_point *point)
 		 dwarf_hasattr(function, DW_AT_GNU_all_call_sites));
 }
 
-/* 0 if libbpf refuses it. */
-static uint32_t prototype_of(struct debug_info *info, Dwarf_Die *function)
+/* Its id is 0 if libbpf refuses it. */
+static struct prototype prototype_of(struct debug_info *info, Dwarf_Die *function)
 {
 	VEC(struct operand) params = { 0 };
+	VEC(struct abi_traits) traits = { 0 };
 
+	vec_push(info->arena, &traits, traits_of_variable(function));
 	die_each(child, function) {
 		if (dwarf_tag(child) != DW_TAG_formal_parameter)
 			continue;
@@ -85,6 +86,7 @@ static uint32_t prototype_of(struct debug_info *info, Dwarf_Die *function)
 		const char *name = dwarf_diename(child);
 		int reach = reach_of(info->spec, name, params.len + 1);
 
+		vec_push(info->arena, &traits, traits_of_variable(child));
 		vec_push(info->arena, &params,
 			 (struct operand){ .name = name,
 					   .type_id =
@@ -97,7 +99,7 @@ static uint32_t prototype_of(struct debug_info *info, Dwarf_Die *function)
 
 	vec_each(param, &params)
 		btf__add_func_param(info->btf, param->name, (int)param->type_id);
-	return MAX(id, 0);
+	return (struct prototype){ info->btf, MAX(id, 0), traits.at };
 }
 
 /* A copy of a function may list its parameters in any order, and leave some out. */
@@ -120,7 +122,7 @@ static void add_params(struct debug_info *info, struct code_point *point, struct
 	}
 	if (!site->at_entry)
 		return;
-	site->params = abi_params(info->arena, info->arch, info->btf, prototype_of(info, &origin));
+	site->params = abi_params(info->arena, info->arch, prototype_of(info, &origin));
 	/* The BTF's strings move as it grows. */
 	vec_each(param, &site->params)
 		param->name = str_copy(info->arena, param->name);
@@ -130,7 +132,7 @@ static void add_result(struct debug_info *info, struct code_point *point, struct
 {
 	Dwarf_Die origin = die_origin(&point->function);
 
-	site->result = abi_result(info->arena, info->arch, info->btf, prototype_of(info, &origin));
+	site->result = abi_result(info->arena, info->arch, prototype_of(info, &origin));
 	if (strstr(site->symbol, ".isra") ||
 	    die_number(&point->function, DW_AT_calling_convention, 0) == DW_CC_nocall) {
 		site->result.pieces.len = 0;

@@ -73,6 +73,34 @@ refused() {
 	done
 }
 
+@test "packed structs, long doubles, vectors and C++ classes move their neighbours" {
+	local compiler probe expected
+	needs_feature libdw
+	for compiler in 'g++ -O0' 'g++ -O2 -gdwarf-4' "$CLANG -O0" "$CLANG -O2"; do
+		$compiler -g -shared -fPIC -nostdlib "$FIXTURES/passing.cc" -o passing
+		while IFS='|' read -r probe expected; do
+			assert_equal "$compiler $probe: $(locations "$probe" --exec ./passing)" "$compiler $probe: $expected"
+		done <<-'END'
+			packed value.odd last|+u9(%sp):s32 %di
+			packed_result last|%si
+			packed_result%return $retval.odd|+u1(%ax):s32
+			extended large.c last|+u40(%sp) %di
+			complex_extended large.a last|+u40(%sp) %di
+			aligned value.a|+u40(%sp)
+			vector last|%di
+			owner value.id last|+u0(%di) %si
+			holder value.owner.id last|+u0(%di) %si
+			moved value.id last|+u0(%di) %si
+			pinned value.id|+u0(%di)
+			defaulted value.id last|%di %si
+			owner_result last|%si
+			owner_result%return $retval.id|+u0(%ax)
+			empty last|%di
+			members last|%r8
+		END
+	done
+}
+
 @test "arm64 has its own convention" {
 	needs_feature libdw
 	"$CLANG" --target=aarch64-linux-gnu -g -O2 -shared -nostdlib -fPIC --ld-path="$(type -P ld.lld)" \

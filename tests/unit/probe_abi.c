@@ -55,13 +55,13 @@ static void check(uint16_t machine, const char *prototype, const char *expected)
 {
 	AUTO(arena_free) struct arena *arena = arena_new();
 	struct btf *btf = with_prototype(prototype);
-	const uint32_t proto = btf__type_cnt(btf) - 1;
+	const struct prototype proto = { .btf = btf, .id = btf__type_cnt(btf) - 1 };
 	struct buf text = BUF(arena);
 	const struct arch *arch;
 
 	assert_false(failed(arch_of_machine(machine, &arch)));
-	const struct operand result = abi_result(arena, arch, btf, proto);
-	const struct operands params = abi_params(arena, arch, btf, proto);
+	const struct operand result = abi_result(arena, arch, proto);
+	const struct operands params = abi_params(arena, arch, proto);
 	describe(&text, arch, &result);
 	vec_each(param, &params)
 		describe(&text, arch, param);
