@@ -5,6 +5,7 @@
 #include "base/str.h"
 #include "kernel/fdinfo.h"
 #include "kernel/kernel.h"
+#include "kernel/shifted_lines.h"
 #include "out/out.h"
 
 const char *prog_tag_text(struct arena *arena, const uint8_t tag[BPF_TAG_SIZE])
@@ -129,6 +130,21 @@ static void use_btf(struct prog *prog)
 	}
 }
 
+/* No line is better than a wrong one. */
+static void repair_lines(struct ctx *ctx, unsigned int parts, struct prog *prog)
+{
+	if (!lines_are_shifted(prog))
+		return;
+	prog->lines = lines_unshifted(ctx->arena, prog);
+	prog->line_addresses = NULL;
+	if (!prog->lines || parts & PROG_JITED)
+		out_note(
+			ctx->log,
+			"program %u: the kernel lost the places of its source lines in blinding it "
+			"(net.core.bpf_jit_harden)",
+			prog->info.id);
+}
+
 /* bpf(2) tells nothing of a program whose device has gone, but /proc still does. */
 static void read_orphan(int fd, struct prog *prog)
 {
@@ -161,5 +177,6 @@ struct error *prog_read(struct ctx *ctx, int fd, unsigned int parts, struct prog
 	if (parts & PROG_XLATED)
 		TRY(read_xlated(ctx->arena, fd, prog), "reading program %u", prog->info.id);
 	use_btf(prog);
+	repair_lines(ctx, parts, prog);
 	return NULL;
 }

@@ -149,6 +149,16 @@ comparable() {
 	assert_equal "$(guest "$dump jited obj flows.o")" "$blinded"
 }
 
+@test "blinding moves no source line of a program with subprograms" {
+	dump='bpfinspect prog dump xlated --stable linum obj'
+	clear=$(guest "$dump pointers.o && $dump flows.o")
+	guest 'sysctl -qw net.core.bpf_jit_harden=2'
+	assert_equal "$(guest "$dump pointers.o && $dump flows.o")" "$clear"
+	jited=$(guest 'bpfinspect prog dump jited obj pointers.o prog arm_timer 2>&1')
+	assert_contains "$jited" 'lost the places of its source lines'
+	assert_equal "$(grep -c '^;' <<<"$jited")" 0
+}
+
 @test "a program without BTF has its subprograms found and numbered" {
 	for level in xlated jited; do
 		dump=$(guest "bpfinspect prog dump $level obj no-btf.o --stable")
