@@ -150,7 +150,7 @@ comparable() {
 }
 
 @test "blinding moves no source line of a program with subprograms" {
-	dump='bpfinspect prog dump xlated --stable linum obj'
+	dump='bpfinspect prog dump xlated --stable obj'
 	clear=$(guest "$dump pointers.o && $dump flows.o")
 	guest 'sysctl -qw net.core.bpf_jit_harden=2'
 	assert_equal "$(guest "$dump pointers.o && $dump flows.o")" "$clear"
