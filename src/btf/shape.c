@@ -29,13 +29,43 @@ static void note_enumerators(struct flattener *flattener, uint32_t id)
 	}
 }
 
+/* The kernel knows these by name and lets no program look inside; headers differ on what is there.
+ */
+static bool is_managed(const struct btf *btf, uint32_t id)
+{
+	static const char *const names[] = {
+		"bpf_spin_lock", "bpf_res_spin_lock", "bpf_timer",   "bpf_wq",	    "bpf_task_work",
+		"bpf_list_head", "bpf_list_node",     "bpf_rb_root", "bpf_rb_node", "bpf_refcount",
+	};
+
+	array_each(name, names)
+		if (str_equal(btf_name_of(btf, id), *name))
+			return btf_is_struct(btf_type_of(btf, id));
+	return false;
+}
+
+/* A tag such as "kptr" makes the kernel own the pointer, and hold it to its type. */
+static const char *pointer_form(const struct flattener *flattener, uint32_t target)
+{
+	const struct btf *btf = flattener->btf;
+
+	for (uint32_t id = target; btf_is_mod(btf_type_of(btf, id));
+	     id = btf_type_of(btf, id)->type)
+		if (strstr(btf_name_of(btf, id), "kptr") || str_equal(btf_name_of(btf, id), "uptr"))
+			return str_format(flattener->arena, "%s(%s)", btf_name_of(btf, id),
+					  btf_name_of(btf, btf_strip(btf, target)));
+	return "pointer";
+}
+
 static const char *scalar_form(struct flattener *flattener, uint32_t id)
 {
 	const struct btf_type *type = btf_type_of(flattener->btf, id);
 	unsigned int bits = btf_size_of(flattener->btf, id) * 8;
 
 	if (btf_is_ptr(type))
-		return "pointer";
+		return pointer_form(flattener, type->type);
+	if (is_managed(flattener->btf, id))
+		return btf_name_of(flattener->btf, id);
 	if (btf_is_composite(type))
 		return "struct";
 	if (btf_is_any_enum(type))
@@ -82,7 +112,7 @@ static void flatten(struct flattener *flattener, const char *path, struct btf_fi
 		buf_format(&counts, "[%u]", btf_array(btf_type_of(btf, id))->nelems);
 
 	const struct btf_type *type = btf_type_of(btf, id);
-	bool has_members = btf_is_composite(type) && btf_vlen(type);
+	bool has_members = btf_is_composite(type) && btf_vlen(type) && !is_managed(btf, id);
 	if (counts.len || !has_members)
 		vec_push(flattener->arena, &flattener->shape->fields,
 			 (struct shape_field){ path, field.bit_offset,
@@ -242,6 +272,12 @@ static void compare_enumerators(const struct comparison *comparison)
 			report(comparison, false, "enumerator `%s` was removed", enumerator->name);
 }
 
+/* Its form says all, and as in a field it does not matter which typedef spells it. */
+static bool is_plain(const struct shape *shape)
+{
+	return shape->fields.len == 1 && !*shape->fields.at->path;
+}
+
 void shape_compare(struct arena *arena, const struct shape *old, const struct shape *new,
 		   struct shape_changes *changes)
 {
@@ -252,7 +288,7 @@ void shape_compare(struct arena *arena, const struct shape *old, const struct sh
 		       old->size, new->size);
 	if (!old->name || !new->name)
 		return;
-	if (!str_equal(old->name, new->name))
+	if (!str_equal(old->name, new->name) && !(is_plain(old) && is_plain(new)))
 		report(&comparison, false, "the type `%s` is now `%s`", old->name, new->name);
 	compare_fields(&comparison);
 	compare_enumerators(&comparison);

@@ -46,9 +46,7 @@ struct routines capture_code(struct arena *arena, const struct listing *listing)
 	return routines;
 }
 
-/* Its names must compare equal to those that come back from a file. */
-static struct shape capture_shape(struct arena *arena, const struct btf *btf, uint32_t id,
-				  uint64_t size)
+struct shape capture_shape(struct arena *arena, const struct btf *btf, uint32_t id, uint64_t size)
 {
 	struct shape shape = shape_of(arena, btf, id, size);
 
@@ -77,16 +75,60 @@ struct item *capture_map(struct arena *arena, struct snap_object *into, const st
 	return item;
 }
 
+/* ".init", ".values[2]", or without a struct the offset. */
+static const char *pointer_place(struct arena *arena, const struct btf *btf, uint32_t id,
+				 uint64_t offset)
+{
+	const struct btf_type *type = btf && id ? btf_type_of(btf, btf_strip(btf, id)) : NULL;
+
+	for (uint32_t i = type && btf_is_struct(type) ? btf_vlen(type) : 0; i--;) {
+		const struct btf_field field = btf_field_at(btf, type, i);
+		uint64_t within = offset - field.bit_offset / 8;
+
+		if (field.bit_offset / 8 > offset)
+			continue;
+		if (btf_is_array(btf_type_of(btf, btf_strip(btf, field.type))))
+			return str_format(arena, ".%s[%" PRIu64 "]", field.name,
+					  within / sizeof(uint64_t));
+		if (*field.name && !within)
+			return str_format(arena, ".%s", field.name);
+		break;
+	}
+	return str_format(arena, "%" PRIu64, offset);
+}
+
+/* A string or a static is reached through its section's symbol, which does not say which it is. */
+static const char *pointer_target(const struct object *object, const struct section *holder,
+				  const struct reloc *reloc)
+{
+	const struct symbol *symbol = reloc->symbol;
+	const struct global_section *globals =
+		symbol->section ? object_globals_of(object, symbol->section) : NULL;
+	uint64_t offset = symbol->value + reloc->addend;
+
+	if (!globals || !range_fits(reloc->offset, sizeof(offset), section_bytes(holder).len))
+		return symbol_name(symbol);
+	if (!holder->explicit_addends)
+		offset += load_uint(holder->data + reloc->offset, sizeof(offset),
+				    object->elf.big_endian);
+
+	const struct ref *ref = data_ref(object->arena, &globals->data, offset);
+	return ref->value && ref->name == globals->data.name ? ref->value : ref->name;
+}
+
 /* Pointers among some bytes are not in those bytes, but in relocations. */
-static void capture_pointers(struct arena *arena, struct item *item, const struct symbol *symbol)
+static void capture_pointers(struct arena *arena, struct item *item, const struct object *object,
+			     const struct symbol *symbol, uint32_t type_id)
 {
 	struct strings pointers = { 0 };
 
 	vec_each(reloc, &symbol->section->relocs)
 		if (reloc->offset - symbol->value < symbol->size)
 			vec_push(arena, &pointers,
-				 str_format(arena, "%s at %" PRIu64, symbol_name(reloc->symbol),
-					    reloc->offset - symbol->value));
+				 str_format(arena, "%s at %s",
+					    pointer_target(object, symbol->section, reloc),
+					    pointer_place(arena, object->btf, type_id,
+							  reloc->offset - symbol->value)));
 	vec_sort(&pointers, str_compare);
 	if (pointers.len)
 		item_set(arena, item, "pointers", "%s", str_join(arena, &pointers, ", "));
@@ -120,9 +162,13 @@ static void capture_definition(struct arena *arena, struct snap_object *into,
 			 bytes_text(arena, object->btf, map->value_type_id,
 				    (struct bytes){ symbol->section->data + symbol->value,
 						    symbol->size }));
+		/* The loader goes by the members' names, and the layout is the kernel's. */
+		item_set(arena, item, "implements", "%s", item->value.name ?: "");
+		item->value = (struct shape){ 0 };
 	}
 	if (symbol)
-		capture_pointers(arena, item, symbol);
+		capture_pointers(arena, item, object, symbol,
+				 object_declaration(object, BTF_KIND_VAR, map->name));
 	if (map->inner)
 		capture_definition(arena, into, object, map->inner);
 }
@@ -138,10 +184,10 @@ static void capture_literals(struct arena *arena, struct snap_object *into, stru
 	}
 }
 
-void capture_globals(struct arena *arena, struct snap_object *into,
-		     const struct global_section *globals, bool values_are_known)
+void capture_globals(struct arena *arena, struct snap_object *into, const struct data_section *data,
+		     const struct object *object)
 {
-	const struct data_section *data = &globals->data;
+	bool values_are_known = object || data->read_only;
 
 	if (str_after(data->name, ".rodata.str"))
 		capture_literals(arena, into, data->content);
@@ -156,13 +202,13 @@ void capture_globals(struct arena *arena, struct snap_object *into,
 			continue;
 		}
 
-		struct item *item = object_add_item(arena, into, "global", variable->name);
+		struct item *item = object_add_item(arena, into, "global", variable->stable_name);
 		item_set(arena, item, "section", "%s", data->name);
 		if (value)
 			item_set(arena, item, "value", "%s", value);
 		item->value = capture_shape(arena, data->btf, variable->type_id, variable->size);
-		if (variable->origin)
-			capture_pointers(arena, item, variable->origin);
+		if (object)
+			capture_pointers(arena, item, object, variable->origin, variable->type_id);
 	}
 }
 
@@ -179,25 +225,6 @@ static void capture_extern(struct arena *arena, struct snap_object *into,
 		return;
 	btf_declare(&type, object->btf, btf_type_of(object->btf, external->type_id)->type, "");
 	item_set(arena, item, "type", "%s", buf_text(&type));
-}
-
-static void capture_enumerators(struct arena *arena, struct snap_object *into,
-				const struct btf *btf)
-{
-	for (uint32_t id = 1; btf && id < btf__type_cnt(btf); id++) {
-		const struct btf_type *type = btf_type_of(btf, id);
-
-		for (uint32_t i = 0; btf_is_any_enum(type) && i < btf_vlen(type); i++) {
-			const struct btf_enumerator enumerator = btf_enumerator_at(btf, type, i);
-
-			/* That is how __ulong() holds a number. */
-			if (!str_after(enumerator.name, "__unique_value"))
-				item_set(
-					arena,
-					object_add_item(arena, into, "enumerator", enumerator.name),
-					"value", "%" PRId64, (int64_t)enumerator.value);
-		}
-	}
 }
 
 /* What some other loader may read, such as libxdp's .xdp_run_config. */
@@ -217,10 +244,13 @@ static void capture_other_sections(struct arena *arena, struct snap_object *into
 			       str_after(section->name, ".BTF") ||
 			       table_find(&understood, (uintptr_t)section);
 
-		if (!is_ours && section->flags & SHF_ALLOC && section_bytes(section).len)
-			item_set(arena, object_add_item(arena, into, "section", section->name),
-				 "content", "%s",
-				 bytes_text(arena, NULL, 0, section_bytes(section)));
+		if (is_ours || !(section->flags & SHF_ALLOC) || !section_bytes(section).len)
+			continue;
+
+		struct item *item = object_add_item(arena, into, "section", section->name);
+		item_set(arena, item, "content", "%s",
+			 bytes_text(arena, NULL, 0, section_bytes(section)));
+		capture_settings(arena, item, object);
 	}
 }
 
@@ -267,10 +297,11 @@ struct snap_object capture_object(struct arena *arena, struct object *object, bo
 		if (map->symbol)
 			capture_definition(arena, &captured, object, map);
 	vec_each(globals, &object->globals)
-		capture_globals(arena, &captured, globals, true);
+		capture_globals(arena, &captured, &globals->data, object);
 	vec_each(external, &object->externs)
 		capture_extern(arena, &captured, object, external);
-	capture_enumerators(arena, &captured, object->btf);
+	if (object->btf)
+		capture_types(arena, &captured, object, &listing);
 	capture_other_sections(arena, &captured, object);
 	return captured;
 }

@@ -14,8 +14,17 @@ struct routines capture_code(struct arena *arena, const struct listing *listing)
 /* The parts that a map has both in an object and in the kernel. */
 struct item *capture_map(struct arena *arena, struct snap_object *into, const struct map_def *map,
 			 const struct btf *btf);
-void capture_globals(struct arena *arena, struct snap_object *into,
-		     const struct global_section *globals, bool values_are_known);
+/* `object` is NULL for a section in the kernel, where only constants keep their first values. */
+void capture_globals(struct arena *arena, struct snap_object *into, const struct data_section *data,
+		     const struct object *object);
+/* As shape_of(), with names that compare equal to those that come back from a file. */
+struct shape capture_shape(struct arena *arena, const struct btf *btf, uint32_t id, uint64_t size);
+
+/* What no byte of code or data shows: enumerators, how functions are verified, and some types. */
+void capture_types(struct arena *arena, struct snap_object *into, const struct object *object,
+		   const struct listing *listing);
+/* Adds to a section's item the numbers that its variables hold in their types, by __uint(). */
+void capture_settings(struct arena *arena, struct item *section, const struct object *object);
 
 struct live_request {
 	struct arena *arena;

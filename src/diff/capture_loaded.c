@@ -14,8 +14,7 @@ static struct error *capture_used_map(struct ctx *ctx, struct arena *arena,
 	const struct btf *btf = NULL;
 
 	if (*map->name == '.') {
-		capture_globals(arena, into, &(struct global_section){ .data = map->data },
-				map->data.read_only);
+		capture_globals(arena, into, &map->data, NULL);
 		return NULL;
 	}
 	if (info->btf_id)

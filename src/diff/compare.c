@@ -111,6 +111,9 @@ static const char *status_of_same_code(const struct comparer *comparer, const ch
 {
 	if (table_find_name(&comparer->changed, name))
 		return "changed";
+	vec_each(routine, code)
+		if (table_find_name(&comparer->changed, (*routine)->name))
+			return "changed";
 	if (table_find_name(&comparer->renamed, name))
 		return "renamed";
 	return uses_changed_item(comparer, code) ? "affected" : NULL;
@@ -211,7 +214,8 @@ static void pair_only_programs(struct comparer *comparer)
 		return;
 	note_rename(comparer, old->name, new->name);
 	vec_each(item, &comparer->old->items)
-		if (str_equal(item->kind, "program") && str_equal(item->name, old->name))
+		if ((str_equal(item->kind, "program") || str_equal(item->kind, "function")) &&
+		    str_equal(item->name, old->name))
 			item->name = new->name;
 	old->name = new->name;
 	old->code[level].at[0]->name = new->code[level].at[0]->name;

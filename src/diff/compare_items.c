@@ -77,15 +77,18 @@ static struct table index_items(struct arena *arena, const struct snap_object *o
 static void report_lone(struct arena *arena, const struct item *item, const char *fate,
 			struct strings *facts)
 {
+	/* Enumerators come and go with every header, and the others show in the code. */
+	static const char *const unreported[] = { "enumerator", "program", "function", "type" };
 	const char *detail = item_get(item, "value")	    ?:
 				     item_get(item, "type") ?:
 							      item_get(item, "text");
 
-	/* Programs are reported with their code, and enumerators come and go with every header. */
-	if (!str_equal(item->kind, "program") && !str_equal(item->kind, "enumerator"))
-		vec_push(arena, facts,
-			 str_format(arena, "%s%s%s%s was %s", title(arena, item),
-				    detail ? " (" : "", detail ?: "", detail ? ")" : "", fate));
+	array_each(kind, unreported)
+		if (str_equal(item->kind, *kind))
+			return;
+	vec_push(arena, facts,
+		 str_format(arena, "%s%s%s%s was %s", title(arena, item), detail ? " (" : "",
+			    detail ?: "", detail ? ")" : "", fate));
 }
 
 void compare_items(struct arena *arena, const struct snap_object *old,

@@ -35,6 +35,20 @@ static const char *label_in(const char *text, const char *end)
 		       NULL;
 }
 
+/*
+ * A string such as "f.____fmt" is named after the function that it was written in, which may be
+ * inlined, or a macro's. Only its value counts.
+ */
+static const char *without_string_name(struct arena *arena, const char *text, const char *remark)
+{
+	const char *mark = str_after(remark, "  /* \"") ? strpbrk(text, "&$") : NULL;
+	size_t length = mark && mark < remark ? strcspn(++mark, "+, ") : 0;
+
+	if (!length || !memchr(mark, '.', length))
+		return text;
+	return str_format(arena, "%.*s%s", (int)(mark - text), text, mark + length);
+}
+
 void routine_link(struct arena *arena, struct routine *routine)
 {
 	AUTO(arena_free) struct arena *scratch = arena_new();
@@ -52,7 +66,7 @@ void routine_link(struct arena *arena, struct routine *routine)
 		line->target = target ? (int32_t)target->number : NO_TARGET;
 		line->key = target ? str_format(arena, "%.*s%s", (int)(label - line->text),
 						line->text, end) :
-				     line->text;
+				     without_string_name(arena, line->text, end);
 	}
 }
 

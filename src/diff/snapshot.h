@@ -39,7 +39,7 @@ struct code_line {
 	const char *label; /* or NULL */
 	const char *source; /* or NULL */
 	/* Set by routine_link(). */
-	const char *key; /* the text without its jump's label */
+	const char *key; /* the text without its jump's label, or its string's name */
 	int32_t target;
 };
 

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/table.h"
 #include "btf/value_text.h"
 
 static int by_offset(const void *a, const void *b)
@@ -13,9 +14,32 @@ static int by_offset(const void *a, const void *b)
 							  strcmp(right->name, left->name);
 }
 
-void data_sort(struct data_section *section)
+/*
+ * The compiler numbers a function's statics through the whole file ("f.____fmt.3"), and so an edit
+ * anywhere renumbers them. Values tell constants apart; the others get their rank in the section.
+ */
+static const char *without_serial(struct table *ranks, const struct data_section *section,
+				  const char *name)
 {
+	const char *dot = strrchr(name, '.');
+
+	if (!dot || !isdigit((unsigned char)dot[1]) || dot[1 + strspn(dot + 1, "0123456789")])
+		return name;
+	name = str_copy_n(ranks->arena, name, dot - name);
+	if (section->read_only)
+		return name;
+	return str_format(ranks->arena, "%s%s#%u", name,
+			  str_equal(section->name, ".bss") ? "" : section->name,
+			  (unsigned int)++table_at_name(ranks, name)->number);
+}
+
+void data_settle(struct arena *arena, struct data_section *section)
+{
+	struct table ranks = TABLE(arena);
+
 	vec_sort(&section->variables, by_offset);
+	vec_each(variable, &section->variables)
+		variable->stable_name = without_serial(&ranks, section, variable->name);
 }
 
 const char *data_value(struct arena *arena, const struct data_section *section,
@@ -71,16 +95,6 @@ struct variable *data_variable_at(const struct data_section *section, uint32_t o
 	return variable && offset - variable->offset < MAX(variable->size, 1) ? variable : NULL;
 }
 
-/* The compiler numbers a function's constants ("f.____fmt.3"), and so an edit renumbers them. */
-static const char *without_serial(struct arena *arena, const char *name)
-{
-	const char *dot = strrchr(name, '.');
-	bool numbered =
-		dot && isdigit((unsigned char)dot[1]) && !dot[1 + strspn(dot + 1, "0123456789")];
-
-	return numbered ? str_copy_n(arena, name, dot - name) : name;
-}
-
 /* A literal has no symbol. It ends with its string, its pool's entry, or where a variable starts.
  */
 static const char *literal_value(struct arena *arena, const struct data_section *section,
@@ -110,8 +124,7 @@ const struct ref *data_ref(struct arena *arena, const struct data_section *secti
 	if (variable) {
 		ref.addend = offset - variable->offset;
 		ref.value = data_value(arena, section, variable);
-		ref.name =
-			section->read_only ? without_serial(arena, variable->name) : variable->name;
+		ref.name = variable->stable_name;
 	} else if (section->read_only && offset < section->content.len) {
 		size_t count = count_up_to(section, offset);
 		bool last = count == section->variables.len;

@@ -77,6 +77,13 @@ bool insn_is_unknown_variant(const struct listing *listing, const struct insn *i
 	return bpf_op_is_known(&plain);
 }
 
+/* Any new type renumbers the others. The remark names it, and the loader ignores the number. */
+static bool loads_own_type_id(const struct insn *insn)
+{
+	return insn->ref && insn->ref->kind == REF_CORE &&
+	       str_after(insn->ref->name, "local_type_id(");
+}
+
 static void spell_bpf(const struct listing *listing, const struct insn *insn, const char *target,
 		      struct buf *text)
 {
@@ -84,6 +91,8 @@ static void spell_bpf(const struct listing *listing, const struct insn *insn, co
 
 	if (insn_is_unknown_variant(listing, insn))
 		op.off = 0;
+	if (listing->stable && loads_own_type_id(insn))
+		op.imm = 0;
 	if (!listing->stable) {
 		buf_str(text, insn->bpf.code < 0x10 ? "(0" : "(");
 		buf_hex(text, insn->bpf.code);

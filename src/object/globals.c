@@ -81,7 +81,7 @@ void find_globals(struct object *object)
 						 .origin = symbol,
 						 .type_id = type_of(object, &types, symbol) });
 		}
-		data_sort(&globals.data);
+		data_settle(object->arena, &globals.data);
 		vec_push(object->arena, &object->globals, globals);
 	}
 }

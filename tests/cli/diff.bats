@@ -62,6 +62,37 @@ same() {
 	assert_contains "$output" '"GPL" to "Dual MIT/GPL"'
 }
 
+@test "what only types and relocations say is compared" {
+	local -A edits=([-DLINKAGE=__hidden]="function fetch: linkage changed from global to static"
+		['-DARGUMENT_TAG="arg:nonnull"']="to arg:nonnull on argument 1"
+		[-DOWNED=cgroup]="changed from kptr(task_struct) to kptr(cgroup) in map values"
+		[-DPRIORITY=20]="to settings.priority = 20"
+		[-DNODE_WORDS=2]="from 8 to 16 bytes in type struct node"
+		['-DNAMES="udp","tcp"']='to "tcp" at 8, "udp" at 0'
+		['-DHOOKS=stop,start']="to start at .release, stop at .init")
+	for edit in "${!edits[@]}"; do
+		edited subtle "$edit"
+		assert_contains "$output" "${edits[$edit]}"
+	done
+}
+
+@test "typedefs, what the kernel lays out, and the names of strings are no difference" {
+	for edit in -DKEY=unsigned -DOPAQUE_WORK -Dgreet=welcome \
+		'-DOPERATIONS=(*release)(void),(*added)(void),(*init)(void)'; do
+		same "$(fixture subtle)" "$(fixture subtle "$edit")"
+		bpfinspect check --no-load "$(fixture subtle "$edit")" --baseline "$(fixture subtle)"
+	done
+	edited subtle -Dstart=begin
+	assert_contains "$output" "start was renamed to begin"
+	assert_lacks "$output" "@@"
+}
+
+@test "a new program renumbers no other's statics or types" {
+	edited subtle -DNEIGHBOUR
+	assert_contains "$output" "1 program changed, 3 unchanged"
+	assert_lacks "$output" "counts"
+}
+
 @test "a source line that stayed is shown once" {
 	edited flows -DOTHER_MAP
 	assert_matches "$output" '^ ; .*bpf_map_(lookup|update)_elem'
