@@ -103,6 +103,10 @@ static struct error *read_baseline(struct checker *checker)
 	TRY(side_open(ctx, &arg, &side));
 	TRY(side_capture(ctx, &side, (bool[]){ false, needs_figures, false }, &checker->applied));
 	checker->baseline = side.snapshot;
+	if (side.snapshot.objects.at->origin >= ORIGIN_STABLE_DUMP)
+		return error_hint(error_new("%s is a saved dump, which has no figures or layouts",
+					    args->baseline),
+				  "make a baseline with 'snapshot'");
 	if (needs_figures && side.snapshot.kernel &&
 	    !str_equal(side.snapshot.kernel, capture_kernel_name(ctx->arena)))
 		out_note(ctx->log,

@@ -65,8 +65,7 @@ static struct error *diff(struct ctx *ctx, const void *arguments)
 	levels[comparison.level] = true;
 	array_each(side, sides)
 		TRY(side_capture(ctx, side, levels, &applied));
-	if (sides[0].arg->prog.by != SELECT_OBJECT && sides[1].arg->prog.by != SELECT_OBJECT)
-		TRY(road_check_applied(ctx, &applied));
+	TRY(road_check_applied(ctx, &applied));
 	TRY(compare_snapshots(ctx->arena, &sides[0].snapshot, &sides[1].snapshot, &comparison));
 
 	render.several = sides[0].snapshot.objects.len > 1 || sides[1].snapshot.objects.len > 1;

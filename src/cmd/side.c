@@ -125,13 +125,14 @@ static struct error *read_saved(struct ctx *ctx, struct bytes content, struct si
 
 struct error *side_open(struct ctx *ctx, const struct side_arg *arg, struct side *side)
 {
-	const char *path = arg->text;
+	bool has_file = !arg->is_prog || arg->prog.by == SELECT_OBJECT;
+	const char *path = arg->is_prog ? arg->prog.text : arg->text;
 	struct bytes content = { 0 };
 
 	*side = (struct side){ .arg = arg, .snapshot.arena = ctx->arena };
-	if (!arg->is_prog && !is_directory(path)) {
+	if (has_file && (arg->is_prog || !is_directory(path))) {
 		TRY(file_read(ctx->arena, path, &content));
-		if (json_is_likely(content)) {
+		if (!arg->is_prog && json_is_likely(content)) {
 			TRY(read_saved(ctx, content, side), "%s", path);
 			return NULL;
 		}
@@ -139,7 +140,7 @@ struct error *side_open(struct ctx *ctx, const struct side_arg *arg, struct side
 	}
 	for (int level = arg->is_prog ? LEVEL_XLATED : LEVEL_OBJ; level < LEVEL_COUNT; level++)
 		side->snapshot.has_level[level] = true;
-	if (arg->is_prog)
+	if (!has_file)
 		return NULL;
 	TRY(find_objects(ctx->arena, path, &side->files));
 
@@ -245,9 +246,11 @@ static struct error *capture_progs(struct ctx *ctx, struct side *side,
 					      (struct snap_object){ .origin = ORIGIN_KERNEL });
 	struct live_request request = { .arena = ctx->arena };
 	struct table names = TABLE(ctx->arena);
+	struct selector selector = side->arg->prog;
 	struct selection selection;
 
-	TRY(select_progs(ctx, &side->arg->prog, &selection));
+	selector.text = side->files.len ? side->files.at->path : selector.text;
+	TRY(select_progs(ctx, &selector, &selection));
 	memcpy(request.levels, levels, sizeof(request.levels));
 	request.map_names = &selection.map_names;
 	vec_each(handle, &selection.progs) {
@@ -263,6 +266,19 @@ static struct error *capture_progs(struct ctx *ctx, struct side *side,
 	return NULL;
 }
 
+/* Its object knows more of a program than the kernel: sections, and the first values of globals. */
+static struct error *complete_from_file(struct ctx *ctx, const char *path, struct table *applied,
+					struct snap_object *loaded)
+{
+	struct object object;
+
+	TRY(road_open_one_of(ctx, path, FOR_READING, applied, &object));
+
+	const struct snap_object whole = capture_object(ctx->arena, &object, false);
+	object_borrow_properties(ctx->arena, loaded, &whole);
+	return NULL;
+}
+
 struct error *side_capture(struct ctx *ctx, struct side *side, const bool levels[LEVEL_COUNT],
 			   struct table *applied)
 {
@@ -274,8 +290,12 @@ struct error *side_capture(struct ctx *ctx, struct side *side, const bool levels
 		snapshot->has_level[level] &= levels[level];
 	if (levels[LEVEL_XLATED] || levels[LEVEL_JITED])
 		snapshot->kernel = capture_kernel_name(ctx->arena);
-	if (side->arg->is_prog)
+	if (!side->files.len)
 		return capture_progs(ctx, side, levels);
+	if (side->arg->prog.prog) {
+		TRY(capture_progs(ctx, side, levels));
+		return complete_from_file(ctx, side->files.at->path, applied, snapshot->objects.at);
+	}
 	vec_each(file, &side->files)
 		TRY(capture_file(ctx, file, levels, applied, snapshot));
 	return NULL;

@@ -36,7 +36,7 @@ MUST_CHECK struct error *find_objects(struct arena *arena, const char *path,
 
 struct side {
 	const struct side_arg *arg;
-	struct object_files files; /* if it is an object or a directory */
+	struct object_files files; /* if it is an object, a directory or `obj FILE` */
 	struct snapshot snapshot; /* before side_capture(), its levels are those that it can have */
 };
 

@@ -37,8 +37,7 @@ static struct error *merge(struct snapshot *all, const struct side *side)
 static struct error *take_snapshot(struct ctx *ctx, const void *arguments)
 {
 	const struct snapshot_args *args = arguments;
-	bool has_jit = file_read_number("/proc/sys/net/core/bpf_jit_enable", 1),
-	     opened_itself = false;
+	bool has_jit = file_read_number("/proc/sys/net/core/bpf_jit_enable", 1);
 	struct snapshot all = { .arena = ctx->arena };
 	struct table applied = TABLE(ctx->arena);
 
@@ -54,10 +53,8 @@ static struct error *take_snapshot(struct ctx *ctx, const void *arguments)
 		TRY(side_capture(ctx, &side, (bool[]){ true, loaded, loaded && has_jit },
 				 &applied));
 		TRY(merge(&all, &side));
-		opened_itself |= arg->prog.by == SELECT_OBJECT;
 	}
-	if (!opened_itself)
-		TRY(road_check_applied(ctx, &applied));
+	TRY(road_check_applied(ctx, &applied));
 	vec_sort(&all.objects, by_name);
 	for (size_t i = 1; i < all.objects.len; i++)
 		if (str_equal(all.objects.at[i - 1].name, all.objects.at[i].name))

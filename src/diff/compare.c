@@ -1,5 +1,6 @@
 #include "diff/compare.h"
 
+#include "diff/foreign.h"
 #include "diff/reconcile.h"
 
 struct comparer {
@@ -170,8 +171,10 @@ static void compare_programs(struct comparer *comparer)
 }
 
 /* A side that is a choice of programs says nothing about an object's others. */
-static void keep_chosen(struct snap_object *whole, const struct snap_object *chosen)
+static void keep_chosen(struct comparer *comparer, struct snap_object *whole,
+			const struct snap_object *chosen)
 {
+	struct strings others = { 0 };
 	size_t kept = 0;
 
 	vec_each(program, &whole->programs)
@@ -182,7 +185,14 @@ static void keep_chosen(struct snap_object *whole, const struct snap_object *cho
 	vec_each(program, &whole->programs)
 		if (object_find_program(chosen, program->name))
 			whole->programs.at[kept++] = *program;
+		else
+			vec_push(comparer->arena, &others, program->name);
 	whole->programs.len = kept;
+	if (others.len)
+		vec_push(comparer->arena, &comparer->comparison->notes,
+			 str_format(comparer->arena,
+				    "these programs are only in %s, and are not compared: %s",
+				    whole->name, str_join(comparer->arena, &others, ", ")));
 }
 
 static void note_rename(struct comparer *comparer, const char *old, const char *new)
@@ -201,6 +211,24 @@ static void lend_name(struct snap_object *to, const struct snap_object *from, en
 	    !str_equal(program->name, NAMELESS) || !program->code[level].len)
 		return;
 	program->name = program->code[level].at[0]->name = from->programs.at->name;
+}
+
+/* Without BTF the kernel keeps only the start of a program's name. */
+static void complete_program_names(struct snap_object *loaded, const struct snap_object *object)
+{
+	if (loaded->origin == ORIGIN_OBJECT || object->origin != ORIGIN_OBJECT)
+		return;
+	vec_each(program, &loaded->programs) {
+		const char *full = NULL;
+		size_t count = 0;
+
+		if (strlen(program->name) != BPF_OBJ_NAME_LEN - 1)
+			continue;
+		vec_each(candidate, &object->programs)
+			if (str_after(candidate->name, program->name) && !count++)
+				full = candidate->name;
+		program->name = count == 1 ? full : program->name;
+	}
 }
 
 /* Whoever names one program on each side wants those two compared, whatever they are called. */
@@ -226,15 +254,18 @@ static struct error *compare_objects(struct comparer *comparer)
 	struct comparison *comparison = comparer->comparison;
 	struct snap_object *old = comparer->old, *new = comparer->new;
 
-	if ((old->origin == ORIGIN_FOREIGN_DUMP) != (new->origin == ORIGIN_FOREIGN_DUMP))
+	if ((old->origin == ORIGIN_FOREIGN_DUMP) != (new->origin == ORIGIN_FOREIGN_DUMP) &&
+	    !(is_spelt_as_by_llvm(old) && is_spelt_as_by_llvm(new)))
 		return error_hint(
 			error_new(
-				"bpftool's jited dump is spelt by another disassembler, and compares only with its like"),
+				"this jited dump of bpftool's is spelt by another disassembler, and compares only with its like"),
 			"compare xlated dumps, or save the jited one with bpfinspect");
 	lend_name(old, new, comparison->level);
 	lend_name(new, old, comparison->level);
+	complete_program_names(old, new);
+	complete_program_names(new, old);
 	if (old->origin != new->origin && MIN(old->origin, new->origin) == ORIGIN_OBJECT)
-		keep_chosen(old->origin == ORIGIN_OBJECT ? old : new,
+		keep_chosen(comparer, old->origin == ORIGIN_OBJECT ? old : new,
 			    old->origin == ORIGIN_OBJECT ? new : old);
 	reconcile_origins(comparer->arena, old, new, comparison->level, &comparison->notes);
 

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "diff/compare.h"
 
 static const char *title(struct arena *arena, const struct item *item)
@@ -27,25 +29,40 @@ void compare_layouts(struct arena *arena, const struct item *old, const struct i
 	}
 }
 
-/* libbpf and the kernel fill in or round these. */
-static bool is_settled_on_loading(const struct item *item, const struct property *property)
+/* Whether libbpf or the kernel may have made `loaded` of what the object asked for. */
+static bool is_settled_on_loading(const char *type, const char *key, const char *asked,
+				  const char *loaded)
 {
-	const char *type = item_get(item, "type") ?: "";
+	uint64_t from = 0, to = 0;
 
-	return (str_equal(property->key, "max_entries") &&
-		(str_equal(type, "perf_event_array") || strstr(type, "ringbuf"))) ||
-	       (str_equal(property->key, "map_flags") && str_after(type, "devmap"));
+	if (!str_to_u64(asked, &from) || !str_to_u64(loaded, &to))
+		return false;
+	if (str_equal(key, "map_flags"))
+		return str_after(type, "devmap") && to == (from | BPF_F_RDONLY_PROG);
+	if (!str_equal(key, "max_entries"))
+		return false;
+	/* A ring is a power of two, and a page at least. */
+	if (strstr(type, "ringbuf"))
+		return from < to && (from > to / 2 || to == (uint64_t)getpagesize());
+	return str_equal(type, "perf_event_array") && !from;
 }
 
-/* Between sources of different kinds, only what both know counts. */
+/* Unless both come from objects, only what both know counts. */
 static void compare_item(struct arena *arena, const struct item *old, const struct item *new,
-			 bool alike, struct strings *facts)
+			 bool old_is_object, bool new_is_object, struct strings *facts)
 {
+	const char *type = item_get(new, "type") ?: "";
+	bool alike = old_is_object && new_is_object;
+
 	vec_each(property, &new->properties) {
 		const char *before = item_get(old, property->key);
 
-		if (str_equal(before, property->value) ||
-		    (!alike && (!before || is_settled_on_loading(new, property))))
+		if (str_equal(before, property->value) || (!alike && !before))
+			continue;
+		if (old_is_object != new_is_object &&
+		    is_settled_on_loading(type, property->key,
+					  old_is_object ? before : property->value,
+					  old_is_object ? property->value : before))
 			continue;
 		vec_push(arena, facts,
 			 str_format(arena, "%s: %s changed from %s to %s", title(arena, new),
@@ -57,21 +74,6 @@ static void compare_item(struct arena *arena, const struct item *old, const stru
 				 str_format(arena, "%s: %s changed from %s to nothing",
 					    title(arena, new), property->key, property->value));
 	compare_layouts(arena, old, new, false, facts);
-}
-
-static uint64_t key_of(const struct item *item)
-{
-	return hash_str(hash_str(0, item->kind), item->name);
-}
-
-/* Of several with one name, the first; such are the same thing, seen twice. */
-static struct table index_items(struct arena *arena, const struct snap_object *object)
-{
-	struct table items = TABLE(arena);
-
-	for (size_t i = object->items.len; i--;)
-		table_at(&items, key_of(&object->items.at[i]))->pointer = &object->items.at[i];
-	return items;
 }
 
 static void report_lone(struct arena *arena, const struct item *item, const char *fate,
@@ -94,21 +96,23 @@ static void report_lone(struct arena *arena, const struct item *item, const char
 void compare_items(struct arena *arena, const struct snap_object *old,
 		   const struct snap_object *new, struct strings *facts, struct table *changed)
 {
-	const struct table olds = index_items(arena, old), news = index_items(arena, new);
+	const struct table olds = object_index_items(arena, old),
+			   news = object_index_items(arena, new);
 	bool alike = old->origin == new->origin;
 
 	vec_each(item, &old->items)
-		if (alike && !table_find(&news, key_of(item)) &&
-		    table_find(&olds, key_of(item))->pointer == item)
+		if (alike && !table_find(&news, item_key(item)) &&
+		    table_find(&olds, item_key(item))->pointer == item)
 			report_lone(arena, item, "removed", facts);
 	vec_each(item, &new->items) {
-		const struct table_entry *before = table_find(&olds, key_of(item));
+		const struct table_entry *before = table_find(&olds, item_key(item));
 		size_t said = facts->len;
 
-		if (table_find(&news, key_of(item))->pointer != item)
+		if (table_find(&news, item_key(item))->pointer != item)
 			continue;
 		if (before)
-			compare_item(arena, before->pointer, item, alike, facts);
+			compare_item(arena, before->pointer, item, old->origin == ORIGIN_OBJECT,
+				     new->origin == ORIGIN_OBJECT, facts);
 		else if (alike)
 			report_lone(arena, item, "added", facts);
 		if (before && facts->len > said)

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "diff/foreign.h"
 #include "diff/saved.h"
 
 struct routines object_routines(struct arena *arena, const struct snap_object *object,
@@ -138,10 +139,11 @@ struct renames reconcile_names(struct arena *arena, struct snap_object *old,
 	return renames;
 }
 
-/* What a 64-bit load is given, in either spelling, becomes "<pointer>". */
+/* What a 64-bit load is given, in either spelling, becomes "<pointer>"; and each zero "r1 = 0". */
 static const char *blur_bpf(struct arena *arena, const char *text)
 {
 	const char *equals = strstr(text, " = "), *operand = equals ? equals + strlen(" = ") : "";
+	const char *flip = strstr(text, " ^= ");
 
 	if (str_after(operand, "map[") || *operand == '<' ||
 	    (*operand == '&' && operand[1] != '(') ||
@@ -149,6 +151,9 @@ static const char *blur_bpf(struct arena *arena, const char *text)
 		return str_format(arena, "%.*s = <pointer>", (int)(equals - text), text);
 	if (*text == 'w' && str_equal(operand, "0") && !memchr(text, '(', equals - text))
 		return str_format(arena, "r%s", text + 1);
+	if (*text == 'r' && flip && flip - text == (ptrdiff_t)strlen(flip + strlen(" ^= ")) &&
+	    str_after(text, flip + strlen(" ^= ")))
+		return str_format(arena, "%.*s = 0", (int)(flip - text), text);
 	return as_plain_move(arena, text);
 }
 
@@ -167,14 +172,18 @@ static const char *blur_native(struct arena *arena, const char *text)
 			  (int)MAX(end - rest, 0), rest);
 }
 
-static void blur(struct arena *arena, const struct snap_object *object, enum level level)
+static void blur(struct arena *arena, const struct snap_object *object, enum level level,
+		 enum origin poorer)
 {
 	const struct routines routines = object_routines(arena, object, level);
 
 	vec_each(routine, &routines) {
-		vec_each(line, &(*routine)->lines)
+		vec_each(line, &(*routine)->lines) {
 			line->text =
 				(level == LEVEL_JITED ? blur_native : blur_bpf)(arena, line->text);
+			if (poorer == ORIGIN_FOREIGN_DUMP)
+				line->text = foreign_spelling(arena, line);
+		}
 		routine_link(arena, *routine);
 	}
 }
@@ -197,6 +206,12 @@ static struct strings maps_by_first_use(struct arena *arena, const struct snap_p
 		}
 	}
 	return names;
+}
+
+static void note_once(struct arena *arena, struct strings *notes, const char *note)
+{
+	if (!strings_contain(notes, note))
+		vec_push(arena, notes, note);
 }
 
 /* The kernel's "flows_by_source#1" is taken to be the first such map that the object's program
@@ -223,8 +238,17 @@ static void complete_map_names(struct arena *arena, struct snap_object *loaded,
 		const struct strings full = maps_by_first_use(
 			arena, program, level, str_copy_n(arena, *name, hash - *name));
 
-		if (rank - 1 >= full.len || strchr(full.at[rank - 1], '#'))
+		if (rank - 1 >= full.len)
 			continue;
+		if (strchr(full.at[rank - 1], '#')) {
+			note_once(
+				arena, notes,
+				str_format(
+					arena,
+					"the kernel keeps too little of a map's name to tell whether %s is the same map on both sides; their objects can",
+					*name));
+			continue;
+		}
 		table_at_name(&names, *name)->pointer = (void *)full.at[rank - 1];
 		vec_push(
 			arena, notes,
@@ -245,10 +269,17 @@ void reconcile_origins(struct arena *arena, struct snap_object *old, struct snap
 		complete_map_names(arena, old, new, level, notes);
 		complete_map_names(arena, new, old, level, notes);
 	}
-	if (poorer >= ORIGIN_PLAIN_DUMP && richer < ORIGIN_PLAIN_DUMP) {
-		blur(arena, old, level);
-		blur(arena, new, level);
+	if (poorer == ORIGIN_FOREIGN_DUMP && richer < poorer)
+		foreign_place_like(arena, old->origin == poorer ? old : new,
+				   old->origin == poorer ? new : old);
+	if (poorer >= ORIGIN_PLAIN_DUMP && richer < poorer) {
+		blur(arena, old, level, poorer);
+		blur(arena, new, level, poorer);
 	}
+	if (poorer == ORIGIN_FOREIGN_DUMP)
+		vec_push(
+			arena, notes,
+			"bpftool's jited dump cannot show which function is called, nor whether an operand is in memory, nor always where a jump goes");
 	if (poorer == ORIGIN_STABLE_DUMP)
 		vec_push(
 			arena, notes,

@@ -8,6 +8,7 @@ struct saved_function {
 	struct routine *routine;
 	const char *symbol; /* as the dump has it, or NULL */
 	VEC(uint64_t) places; /* of each line: its slot, or its "pc" */
+	VEC(uint64_t) aims; /* of each native line: the number that it jumps to, or 0 */
 };
 
 /* One program's dump. */

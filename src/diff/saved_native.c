@@ -25,7 +25,14 @@ struct error *saved_add_native(struct saved_code *code, const struct json_t *ins
 	if (json_text(insn, "value"))
 		buf_format(&text, "  /* %s */", json_text(insn, "value"));
 	code->is_plain |= pc != NULL;
-	saved_add_line(code, insn, buf_text(&text), place);
+
+	const struct routine *routine = vec_last(&code->functions)->routine;
+	/* bpftool gives a prefix a record of its own. */
+	if (routine->lines.len && str_equal(vec_last(&routine->lines)->text, "lock"))
+		vec_last(&routine->lines)->text =
+			str_format(code->arena, "lock %s", buf_text(&text));
+	else
+		saved_add_line(code, insn, buf_text(&text), place);
 	return NULL;
 }
 
@@ -126,11 +133,13 @@ void saved_settle_native(struct saved_code *code)
 	vec_each(function, &code->functions) {
 		uint64_t base = find_base(code->arena, function), number = 0;
 
+		function->routine->saved = function;
 		vec_each(line, &function->routine->lines) {
 			const char *operand = jump_operand(line->text, &number);
 			int32_t target =
 				operand ? saved_line_at(function, number - base) : NO_TARGET;
 
+			vec_push(code->arena, &function->aims, operand ? number : 0);
 			line->text = target == NO_TARGET ?
 					     settle_addresses(code, line->text) :
 					     str_format(code->arena, "%.*s%s",

@@ -98,6 +98,36 @@ const char *item_get(const struct item *item, const char *key)
 	return NULL;
 }
 
+uint64_t item_key(const struct item *item)
+{
+	return hash_str(hash_str(0, item->kind), item->name);
+}
+
+struct table object_index_items(struct arena *arena, const struct snap_object *object)
+{
+	struct table items = TABLE(arena);
+
+	for (size_t i = object->items.len; i--;)
+		table_at(&items, item_key(&object->items.at[i]))->pointer = &object->items.at[i];
+	return items;
+}
+
+void object_borrow_properties(struct arena *arena, struct snap_object *object,
+			      const struct snap_object *from)
+{
+	const struct table lenders = object_index_items(arena, from);
+
+	vec_each(item, &object->items) {
+		const struct table_entry *lender = table_find(&lenders, item_key(item));
+
+		if (!lender)
+			continue;
+		vec_each(property, &((const struct item *)lender->pointer)->properties)
+			if (!item_get(item, property->key))
+				vec_push(arena, &item->properties, *property);
+	}
+}
+
 static int by_routine_name(const void *a, const void *b)
 {
 	return strcmp((*(struct routine *const *)a)->name, (*(struct routine *const *)b)->name);

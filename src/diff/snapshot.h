@@ -49,6 +49,7 @@ struct code_line {
 struct routine {
 	const char *name;
 	VEC(struct code_line) lines;
+	const struct saved_function *saved; /* if it comes straight from a plain jited dump */
 };
 
 struct routines {
@@ -112,6 +113,12 @@ struct item *object_add_item(struct arena *arena, struct snap_object *object, co
 PRINTF(4, 5)
 void item_set(struct arena *arena, struct item *item, const char *key, const char *format, ...);
 const char *item_get(const struct item *item, const char *key);
+/* Gives each item the properties that only its namesake in `from` has. */
+void object_borrow_properties(struct arena *arena, struct snap_object *object,
+			      const struct snap_object *from);
+/* From item_key() to the item. Of several with one name, the first: the same thing, seen twice. */
+struct table object_index_items(struct arena *arena, const struct snap_object *object);
+uint64_t item_key(const struct item *item);
 
 /* Puts all in the order of its names, which does not depend on the order in the source. */
 void object_sort(struct arena *arena, struct snap_object *object);

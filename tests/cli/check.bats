@@ -73,6 +73,9 @@ follow() {
 	assert_error missing.o
 	check bpf --baseline missing.json
 	assert_error missing.json
+	bpfinspect -j obj dump bpf/gated.o >dump.json
+	check bpf --baseline dump.json
+	assert_error dump.json "no figures or layouts"
 	check bpf --max insn=1
 	assert_error "no metric 'insn'" insns
 	check bpf --max stack=1

@@ -134,6 +134,30 @@ same() {
 	done
 }
 
+# jited_dump INSTRUCTION...: a dump of one function; each is "PC;OPERATION;OPERAND;...".
+jited_dump() {
+	jq -n '[{name: "f", insns: [$ARGS.positional[] | split(";") |
+		{pc: .[0], operation: .[1], operands: .[2:]}]}]' --args "$@"
+}
+
+@test "bpftool's jited dump compares with ours" {
+	jited_dump '0x0;pushq;%rbp' '0x1;je;0x11' '0x3;lock addq;%rdi;0x18(%rax)' "0x8;shrq;\$1;%rsi" \
+		"0xb;andl;\$0xfffffffc;%eax" '0xe;xchgq;%rdx;%rbx' \
+		'0x11;callq;0xffffffff81000040 <bpf_redirect>' '0x16;retq' >ours.json
+	jited_dump '0x0;pushq;%rbp' '0x1;je;0xffffffffc0000111' '0x3;lock' '0x4;addq;%rdi;24;%rax' \
+		'0x8;shrq;%rsi' "0xb;andl;\$-4;%eax" '0xe;xchgq;%rbx;%rdx' \
+		'0x11;callq;0xffffffff82000040' '0x16;retq' >theirs.json
+	same theirs.json ours.json
+	assert_contains "$stderr" "cannot show which function is called"
+	sed 's/"24"/"32"/' theirs.json >edited.json
+	run bpfinspect diff ours.json edited.json
+	assert_status 1
+	assert_matches "$output" '^\+ +lock addq %rdi, 32, %rax'
+	sed 's/pushq/push/' theirs.json >binutils.json
+	run --separate-stderr bpfinspect diff binutils.json ours.json
+	assert_error "another disassembler"
+}
+
 @test "format 1 opens whole" {
 	assert_equal "$(bpfinspect snapshot "$SAMPLE")" "$(cat "$SAMPLE")"
 	assert_json "$(cat "$SAMPLE")" '.format == 1 and .levels == ["obj", "xlated", "jited"]'

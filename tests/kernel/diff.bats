@@ -7,6 +7,10 @@ setup_file() {
 	cp "$(fixture flows -DPINNING=0 -DONE_MORE_LINE)" "$GUEST_FILES/more.o"
 	cp "$(fixture refused)" "$GUEST_FILES/refused.o"
 	cp "$(fixture calls -g0)" "$GUEST_FILES/no-btf.o"
+	cp "$(fixture ring)" "$GUEST_FILES/ring.o"
+	cp "$(fixture ring -DRING_SIZE=16384)" "$GUEST_FILES/wider.o"
+	cp "$(fixture ring -DFIRST=2)" "$GUEST_FILES/later.o"
+	cp "$(fixture ring -DBARE -g0)" "$GUEST_FILES/bare.o"
 	guest_start
 	guest 'bpftool prog loadall flows.o /sys/fs/bpf/a && bpftool prog loadall flows.o /sys/fs/bpf/b &&
 	       bpfinspect snapshot --load flows.o -o flows.json'
@@ -35,6 +39,33 @@ setup_file() {
 	guest "bpftool prog loadall no-btf.o /sys/fs/bpf/c &&
 	       bpftool -j prog dump xlated $live >theirs.json && bpfinspect diff theirs.json $live &&
 	       bpfinspect -j prog dump jited $live >ours.json && bpfinspect diff ours.json $live"
+}
+
+@test "'obj FILE' knows the first values of globals" {
+	for choice in "" "prog emit"; do
+		run guest "bpfinspect diff obj ring.o $choice obj later.o $choice"
+		assert_status 1
+		assert_contains "$output" "global serial: value changed from 1 to 2"
+	done
+}
+
+@test "a ring's size differs from its object's only if rounding does not explain it" {
+	guest 'bpftool prog loadall ring.o /sys/fs/bpf/ring && bpfinspect diff ring.o pinned /sys/fs/bpf/ring/emit'
+	run guest 'bpfinspect diff wider.o pinned /sys/fs/bpf/ring/emit 2>&1'
+	assert_status 1
+	assert_contains "$output" "max_entries changed from 16384 to 8192"
+	assert_contains "$output" "only in wider.o, and are not compared: drop_with_a_long_name, pass"
+}
+
+@test "a name that was cut short finds its program, and a zero its other spelling" {
+	local live="pinned /sys/fs/bpf/bare/drop_with_a_long_name"
+	guest "bpftool prog loadall bare.o /sys/fs/bpf/bare && bpfinspect diff bare.o $live &&
+	       bpftool -j prog dump xlated $live >theirs.json && bpfinspect diff theirs.json $live"
+}
+
+@test "maps that the kernel cannot tell apart get a note" {
+	assert_contains "$(guest "bpfinspect diff $LIVE pinned /sys/fs/bpf/b/count_flows 2>&1")" \
+		"whether flows_by_source#1 is the same map"
 }
 
 @test "an insertion shows in loaded code, with the verifier's figures" {
