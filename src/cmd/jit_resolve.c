@@ -37,11 +37,18 @@ static struct error *trampoline_error(const char *place)
 		"it calls fentry, fexit and struct_ops programs; 'link show' lists them");
 }
 
+/* The line's last word, which in "RIP: 0010:0xffff..." or " ? [<ffff...>]" is the address. */
+static const char *last_word(struct arena *arena, const char *text)
+{
+	const struct strings words = str_split(arena, text, " \t\r\n:?[]<>");
+
+	return words.len ? *vec_last(&words) : "";
+}
+
 /* The place may come with the rest of its line: "RIP: 0010:bpf_prog_<tag>_f+0x8a0/0x1000". */
 static struct error *parse_place(const char *text, struct search *search)
 {
-	const char *symbol = strstr(text, "bpf_prog_"), *colon = strrchr(text, ':');
-	const char *digits = colon ? colon + 1 : text;
+	const char *symbol = strstr(text, "bpf_prog_"), *digits = last_word(search->arena, text);
 	char *end;
 
 	if (strstr(text, "bpf_trampoline_"))
@@ -55,10 +62,9 @@ static struct error *parse_place(const char *text, struct search *search)
 			symbol[length] == '+' && *end == '/' ? strtoull(end + 1, NULL, 0) : 0;
 		return NULL;
 	}
-	digits += strspn(digits, " ?[<");
 	errno = 0;
 	search->offset = strtoull(digits, &end, 16);
-	if (!isxdigit((unsigned char)*digits) || errno || end[strspn(end, " >]\r\n")])
+	if (!isxdigit((unsigned char)*digits) || errno || *end)
 		return error_hint(
 			error_new("'%s' is no address, and no place in a BPF program", text),
 			"write 0xffffffffc0001234, or bpf_prog_<tag>_<name>+0x8a0");

@@ -34,6 +34,7 @@ while_spinning() {
 	assert_json "$json" '.prog == "spin" and .function == "churn" and (.src | test("6364136223846793005"))'
 	assert_json "$json" '[.code[0].insns[] | select(.current).operation | test("mul")] == [true]'
 	assert_equal "$(guest "bpfinspect -j jit resolve 'RIP: 0010:$(printf %#x $((0x$address + offset)))'")" "$json"
+	assert_equal "$(guest "bpfinspect -j jit resolve '[   12.345678]  ? $(printf %#x $((0x$address + offset)))'")" "$json"
 	assert_matches "$(guest "bpfinspect jit resolve $symbol+$offset obj spin.o")" '^=> .*mul'
 	run --separate-stderr guest 'bpfinspect jit resolve bpf_prog_0123456789abcdef_gone+0x8/0x10'
 	assert_error 'no loaded program' 'obj FILE'
