@@ -15,13 +15,23 @@ static bool is_char(const struct btf *btf, uint32_t id)
 	return str_equal(btf_name_of(btf, btf_strip(btf, id)), "char");
 }
 
+/* The kernel spells a file's name so. A buffer is not const, or else is of u8. */
+static bool is_const_unsigned_char(const struct btf *btf, uint32_t id)
+{
+	const struct btf_type *type = btf_type_of(btf, id);
+
+	return btf_is_const(type) && str_equal(btf_name_of(btf, type->type), "unsigned char");
+}
+
 static int shape_by_type(const struct value *value)
 {
 	const struct btf *btf = value->btf;
 	const struct btf_type *type = bare_type(btf, value->type_id);
 
 	if (btf_is_ptr(type))
-		return is_char(btf, type->type) ? AS_STRING : AS_HEX;
+		return is_char(btf, type->type) || is_const_unsigned_char(btf, type->type) ?
+			       AS_STRING :
+			       AS_HEX;
 	if (btf_is_array(type))
 		return is_char(btf, btf_array(type)->type) ? AS_STRING : AS_HEX;
 	if (btf_is_any_enum(type))
