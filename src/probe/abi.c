@@ -1,5 +1,7 @@
 #include "probe/abi.h"
 
+#include "base/str.h"
+
 enum { WORD = 8, PAIR = 16, FLOAT_REGISTERS = 8 };
 /* Unions within unions can give a few bytes any number of members. */
 enum { SURVEYED_MAX = 4096 };
@@ -64,6 +66,14 @@ struct operand operand_in_register(struct arena *arena, const char *name, unsign
 
 	add_register(arena, &operand, number);
 	return operand;
+}
+
+bool operands_have(const struct operands *operands, const char *name)
+{
+	vec_each(operand, operands)
+		if (str_equal(operand->name, name))
+			return true;
+	return false;
 }
 
 static void pass_on_stack(struct passing *passing, struct operand *operand, uint64_t size,

@@ -25,4 +25,5 @@ struct operand abi_result(struct arena *arena, const struct arch *arch, struct p
 struct operand abi_word(struct arena *arena, const struct arch *arch, uint32_t index);
 /* Argument `index` of the system call whose wrapper has just been entered. */
 struct operand abi_syscall_arg(struct arena *arena, const struct arch *arch, uint32_t index);
+bool operands_have(const struct operands *operands, const char *name);
 struct operand operand_in_register(struct arena *arena, const char *name, unsigned int number);

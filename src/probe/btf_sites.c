@@ -28,6 +28,44 @@ static uint32_t find_by_alias(const struct btf *btf, const struct text_symbols *
 	return id;
 }
 
+static struct prototype prototype_of(const struct btf *btf, uint32_t function)
+{
+	return (struct prototype){ .btf = btf, .id = btf_type_of(btf, function)->type };
+}
+
+static bool have_same_types(const struct operands *a, const struct operands *b)
+{
+	for (size_t i = 0; a->len == b->len && i < a->len; i++)
+		if (btf_strip(a->at[i].btf, a->at[i].type_id) !=
+		    btf_strip(b->at[i].btf, b->at[i].type_id))
+			return false;
+	return a->len == b->len;
+}
+
+/*
+ * BTF has no addresses, so it does not say which function of a name is which. That is no matter
+ * where only their parameters' names differ: the site takes them all. False where more does.
+ */
+static bool merge_namesakes(struct arena *arena, const struct arch *arch, const struct btf *btf,
+			    uint32_t function, struct site *site)
+{
+	const uint32_t first = function < btf_first_own_id(btf) ? 1 : btf_first_own_id(btf);
+
+	for (uint32_t id = first; id < function; id++) {
+		if (!btf_is_func(btf_type_of(btf, id)) ||
+		    !str_equal(btf_name_of(btf, id), btf_name_of(btf, function)))
+			continue;
+
+		const struct operands params = abi_params(arena, arch, prototype_of(btf, id));
+		if (!have_same_types(&params, &site->params))
+			return false;
+		vec_each(param, &params)
+			if (!operands_have(&site->params, param->name))
+				vec_push(arena, &site->locals, *param);
+	}
+	return true;
+}
+
 static struct site site_of(struct arena *arena, const struct probe *probe, const char *symbol,
 			   const struct btf_target *target, uint32_t function)
 {
@@ -47,10 +85,21 @@ static struct site site_of(struct arena *arena, const struct probe *probe, const
 		return site;
 	}
 
-	const struct prototype proto = { .btf = btf, .id = btf_type_of(btf, function)->type };
+	const struct prototype proto = prototype_of(btf, function);
+	const struct btf_type *type = btf_type_of(btf, proto.id);
+
 	site.params = abi_params(arena, probe->arch, proto);
-	site.variadic = site.params.len < btf_vlen(btf_type_of(btf, proto.id));
+	/* BTF gives a function in assembly the type void(void). */
+	site.variadic = site.params.len < btf_vlen(type) || (!btf_vlen(type) && !type->type);
 	site.result = abi_result(arena, probe->arch, proto);
+	if (!merge_namesakes(arena, probe->arch, btf, function, &site)) {
+		site.params.len = site.locals.len = 0;
+		site.result = (struct operand){ 0 };
+		site.unknown = str_format(
+			arena,
+			"the functions of this name have different parameters, so telling them apart %s",
+			target->needs_dwarf);
+	}
 	return site;
 }
 

@@ -141,21 +141,13 @@ static void add_result(struct debug_info *info, struct code_point *point, struct
 	}
 }
 
-static bool has_operand(const struct operands *operands, const char *name)
-{
-	vec_each(operand, operands)
-		if (str_equal(operand->name, name))
-			return true;
-	return false;
-}
-
 static void add_variables_in(struct debug_info *info, const struct code_point *point,
 			     Dwarf_Die *scope, struct site *site)
 {
 	die_each(child, scope) {
 		if (dwarf_tag(child) != DW_TAG_variable ||
 		    dwarf_hasattr(child, DW_AT_declaration) ||
-		    has_operand(&site->locals, dwarf_diename(child) ?: ""))
+		    operands_have(&site->locals, dwarf_diename(child) ?: ""))
 			continue;
 
 		struct operand local = operand_of(info, point, child, 0);
@@ -190,8 +182,8 @@ static void add_globals(struct debug_info *info, struct code_point *point, struc
 	Dwarf_Die unit;
 
 	vec_each(arg, &info->spec->args) {
-		if (arg->base != ARG_VARIABLE || has_operand(&site->params, arg->name) ||
-		    has_operand(&site->locals, arg->name) ||
+		if (arg->base != ARG_VARIABLE || operands_have(&site->params, arg->name) ||
+		    operands_have(&site->locals, arg->name) ||
 		    !dwarf_diecu(&point->function, &unit, NULL, NULL))
 			continue;
 

@@ -80,6 +80,24 @@ static bool has_site_at(const struct probe *probe, uint64_t address)
 	return false;
 }
 
+/* Some kernels' BTF describes just one function of a name, whatever the others take. */
+static void warn_of_namesakes(const struct target *target)
+{
+	const struct probe *probe = target->probe;
+	bool uses_types = false;
+	size_t count = 0;
+
+	vec_each(site, &probe->sites)
+		count += !site->unknown && str_equal(site->symbol, probe->spec.function);
+	vec_each(arg, &probe->spec.args)
+		uses_types |= arg->base != ARG_REGISTER;
+	if (count > 1 && uses_types && !uses_dwarf(target))
+		out_warn(
+			target->ctx->log,
+			"%zu functions have the name '%s'; without DWARF, all are taken to have the same parameters",
+			count, probe->spec.function);
+}
+
 /* Adds the symbols that DWARF did not describe. */
 static struct error *find_without_dwarf(struct target *target)
 {
@@ -105,6 +123,7 @@ static struct error *find_without_dwarf(struct target *target)
 		known.btf = target->btf;
 		site_from_btf_alone(target->ctx->arena, &known, probe);
 	}
+	warn_of_namesakes(target);
 	return NULL;
 }
 
@@ -363,6 +382,14 @@ static struct error *no_such_function(struct target *target)
 		needs_dwarf(target));
 }
 
+static bool has_module(const struct text_symbols *symbols, const char *module)
+{
+	vec_each(symbol, symbols)
+		if (str_equal(symbol->module, module))
+			return true;
+	return false;
+}
+
 static struct error *no_sites(struct target *target)
 {
 	const struct spec *spec = &target->probe->spec;
@@ -374,6 +401,10 @@ static struct error *no_sites(struct target *target)
 						   "inlines=no leaves those sites out");
 	if (target->search.discarded)
 		return error_new("the kernel frees that code once it has started");
+	if (target->is_running && spec->module && !has_module(&target->symbols, spec->module) &&
+	    !target->debug.elf)
+		return error_hint(error_new("no module '%s' is loaded", spec->module),
+				  "'lsmod' lists them, and 'modprobe %s' loads it", spec->module);
 	if (!spec->function)
 		return error_hint(error_new("no statement starts on line %" PRIu32
 					    " of such a file",

@@ -201,6 +201,16 @@ static struct error *parse_choice(const char *key, const char *value, enum spec_
 	return NULL;
 }
 
+/* As modprobe does, this takes a file's "-" for the "_" that the kernel has. */
+static const char *module_name(struct cursor cursor)
+{
+	char *name = str_copy(cursor.arena, cursor.at);
+
+	for (char *dash = name; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	return name;
+}
+
 static struct error *parse_setting(struct cursor cursor, struct spec *spec)
 {
 	const char *key = take_span(&cursor, strcspn(cursor.at, "="));
@@ -212,7 +222,10 @@ static struct error *parse_setting(struct cursor cursor, struct spec *spec)
 	if (!str_equal(key, "exec") && !str_equal(key, "module"))
 		return error_hint(error_new("there is no setting '%s'", key),
 				  "the settings are exec, module, inlines and force");
-	*(*key == 'e' ? &spec->exec : &spec->module) = cursor.at;
+	if (*key == 'e')
+		spec->exec = cursor.at;
+	else
+		spec->module = strchr(cursor.at, '/') ? cursor.at : module_name(cursor);
 	return NULL;
 }
 

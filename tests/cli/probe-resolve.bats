@@ -53,6 +53,16 @@ refused() {
 		'+12(%di):u32'
 }
 
+@test "BTF does not guess between namesakes, or at a function in assembly" {
+	local btf
+	btf=$(kernel_btf 6.1)
+	assert_equal "$(locations '__x64_sys_bpf regs __unused' --btf "$btf")" '%di %di'
+	run --separate-stderr "$BPFINSPECT" probe resolve 'type_show buf' --btf "$btf"
+	assert_error 'different parameters'
+	assert_equal "$(locations 'type_show $arg2' --btf "$btf")" '%si'
+	assert_equal "$(locations 'memcpy $arg3' --btf "$(kernel_btf 6.12)")" '%dx'
+}
+
 @test "BTF alone says what it cannot do" {
 	run --separate-stderr "$BPFINSPECT" probe resolve vfs_llseek --btf "$(kernel_btf 6.1)"
 	assert_contains "$stderr" 'inlined are missed'

@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # probe resolve, with the DWARF of Debian's 6.1 kernel.
 
+# shellcheck disable=SC2016 # $arg3 is for bpfinspect.
+
 load ../lib/common
 
 setup_file() {
@@ -23,6 +25,7 @@ assert_entry() {
 	assert_entry 'do_futex val3' '+8(%sp):u32'
 	assert_entry 'build_open_how flags' '%si:s32'
 	assert_entry 'dmar_alloc_hwirq id' '%di:s32'
+	assert_entry 'memcpy $arg3' '%dx'
 }
 
 @test "an alias is resolved by address" {

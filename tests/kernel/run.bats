@@ -106,8 +106,16 @@ READY='rm -f up; ready() { until [ -e up ]; do sleep 0.05; done; }'
 @test "a trace shows strings, enumerators and signs" {
 	assert_matches "$(guest 'bpfinspect probe trace "do_filp_open dfd pathname->name pathname->uptr" -- cat /dev/null')" \
 		' cat +dfd=-100 pathname->name="/dev/null" pathname->uptr="/dev/null"$'
+	assert_json "$(guest 'bpfinspect -j probe trace "null_lseek name=file->f_path.dentry->d_name.name" -- ./workload')" \
+		'.[0].args.name == "null"' --slurp
 	assert_json "$(guest 'bpfinspect -j probe trace "hrtimer_nanosleep mode" -- sleep 0.01')" \
 		'.args == {mode: "HRTIMER_MODE_REL"}'
+}
+
+@test "namesakes and a module that is not loaded are told of" {
+	assert_contains "$(guest 'bpfinspect probe resolve "m_show m" 2>&1')" "2 functions have the name 'm_show'"
+	run --separate-stderr guest 'bpfinspect probe resolve "module=no-such;f"'
+	assert_error "no module 'no_such' is loaded"
 }
 
 @test "lost events are counted" {

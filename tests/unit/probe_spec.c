@@ -23,8 +23,8 @@ static void settings_and_points(void **state UNUSED)
 	assert_string_equal(spec_section(arena, &spec, spec.function, 0),
 			    "uretprobe//bin/a b:main");
 
-	spec = parsed(arena, "module=veth;f.isra.0@net/a.c+0x10");
-	assert_string_equal(spec.module, "veth");
+	spec = parsed(arena, "module=dm-mod;f.isra.0@net/a.c+0x10");
+	assert_string_equal(spec.module, "dm_mod");
 	assert_string_equal(spec.source, "net/a.c");
 	assert_string_equal(spec_section(arena, &spec, spec.function, spec.offset),
 			    "kprobe/f.isra.0+0x10");
