@@ -187,6 +187,23 @@ bool die_is_field(Dwarf_Die *child)
 	       !dwarf_hasattr(child, DW_AT_declaration);
 }
 
+/* gcc describes a lambda, a local class's method or an OpenMP body within the function around. */
+bool die_may_hold_functions(const struct debug_info *info, Dwarf_Die *die)
+{
+	switch (dwarf_tag(die)) {
+	case DW_TAG_namespace:
+	case DW_TAG_module:
+	case DW_TAG_subprogram:
+	case DW_TAG_lexical_block:
+	case DW_TAG_structure_type:
+	case DW_TAG_class_type:
+	case DW_TAG_union_type:
+		return info->search->program;
+	default:
+		return false;
+	}
+}
+
 bool die_entry(Dwarf_Die *function, Dwarf_Addr *address)
 {
 	Dwarf_Addr base, end;

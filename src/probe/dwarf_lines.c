@@ -17,10 +17,11 @@ struct line_search {
 /* Of the functions that are inlined into each other here, the line is in the last to start. */
 static void consider_function(struct line_search *search, Dwarf_Die *function)
 {
-	uint64_t start = die_number(function, DW_AT_decl_line, 0);
+	Dwarf_Die written = function_in_source(function);
+	uint64_t start = die_number(&written, DW_AT_decl_line, 0);
 
 	if (start > search->line || start < search->function_line ||
-	    !path_is_source(die_file(function), search->source))
+	    !path_is_source(die_file(&written), search->source))
 		return;
 	search->point.function = *function;
 	search->function_line = start;
@@ -34,8 +35,12 @@ static void descend(struct line_search *search, Dwarf_Die *scope, int depth)
 	die_each(child, scope) {
 		int tag = dwarf_tag(child);
 
-		if (tag != DW_TAG_namespace && dwarf_haspc(child, search->point.address) <= 0)
+		if (dwarf_haspc(child, search->point.address) <= 0) {
+			if (!search->point.subprogram.addr &&
+			    die_may_hold_functions(search->info, child))
+				descend(search, child, depth + 1);
 			continue;
+		}
 		if (tag == DW_TAG_subprogram)
 			search->point.subprogram = *child;
 		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
@@ -83,7 +88,7 @@ static void add_calls(struct line_search search, Dwarf_Die *unit, Dwarf_Die *sco
 		    die_entry(child, &search.point.address))
 			add_address(search, unit, blocks, true);
 		else if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_subprogram ||
-			 tag == DW_TAG_lexical_block || tag == DW_TAG_namespace)
+			 tag == DW_TAG_lexical_block || die_may_hold_functions(search.info, child))
 			add_calls(search, unit, child, blocks, depth + 1);
 	}
 }
@@ -110,6 +115,28 @@ static bool starts_statement_on(Dwarf_Line *row, const char *source, uint64_t li
 	       !dwarf_linebeginstatement(row, &is_statement) && is_statement &&
 	       !dwarf_lineendsequence(row, &is_end) && !is_end &&
 	       path_is_source(dwarf_linesrc(row, NULL, NULL) ?: "", source);
+}
+
+uint64_t address_after_prologue(struct code_point *entry)
+{
+	Dwarf_Lines *rows;
+	size_t count = 0;
+	Dwarf_Die unit;
+
+	if (!dwarf_diecu(&entry->subprogram, &unit, NULL, NULL) ||
+	    dwarf_getsrclines(&unit, &rows, &count))
+		return entry->address;
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Line *row = dwarf_onesrcline(rows, i);
+		bool is_end = false;
+		Dwarf_Addr address;
+
+		if (!dwarf_lineprologueend(row, &is_end) && is_end &&
+		    !dwarf_lineaddr(row, &address) &&
+		    address - entry->address < entry->symbol->size)
+			return address;
+	}
+	return entry->address;
 }
 
 void add_line_sites(struct debug_info *info, Dwarf_Die *unit, const char *source, uint64_t line,

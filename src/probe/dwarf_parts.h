@@ -60,6 +60,8 @@ const char *die_file(Dwarf_Die *die);
 const char *die_file_in(Dwarf_Die *die, unsigned int name);
 /* Whether a struct's child takes room in it, as a member or a base class. */
 bool die_is_field(Dwarf_Die *child);
+/* Whether functions that are not part of its own code may be described within it. */
+bool die_may_hold_functions(const struct debug_info *info, Dwarf_Die *die);
 /* Where a function, or an inlined call, starts. */
 bool die_entry(Dwarf_Die *function, Dwarf_Addr *address);
 /* The function as the source has it, of which this may be a copy. */
@@ -70,6 +72,14 @@ bool path_is_source(const char *path, const char *source);
 Dwarf_Die *scope_definition(struct arena *arena, Dwarf_Die *scope, int tag, const char *name);
 /* The same in any unit. `known` keeps the answer. */
 Dwarf_Die *any_definition(struct debug_info *info, struct table *known, int tag, const char *name);
+
+/* dwarf_names.c */
+
+/* By its own name, by that with some of its classes and namespaces, or by its mangled one. */
+bool function_is_called(Dwarf_Die *function, const char *wanted);
+/* The entry that says where it is written. gcc says so not of a lambda, but of what is around it.
+ */
+Dwarf_Die function_in_source(Dwarf_Die *function);
 
 /* dwarf_types.c */
 
@@ -94,6 +104,8 @@ void add_site(struct debug_info *info, struct code_point *point);
 
 /* dwarf_lines.c */
 
+/* The end of the function's prologue, if the compiler has marked it; else its entry. */
+uint64_t address_after_prologue(struct code_point *entry);
 /* Adds the unit's sites for a line; only those in a function of that name, if one is given. */
 void add_line_sites(struct debug_info *info, Dwarf_Die *unit, const char *source, uint64_t line,
 		    const char *function);

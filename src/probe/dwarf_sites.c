@@ -60,10 +60,9 @@ static void consider(const struct walk *walk, Dwarf_Die *function)
 {
 	struct dwarf_search *search = walk->info->search;
 	struct code_point point = { .subprogram = walk->subprogram, .function = *function };
-	const char *name = dwarf_diename(function);
 
-	if (!str_equal(name, walk->info->spec->function) || !point.subprogram.addr ||
-	    !die_entry(function, &point.address))
+	if (!point.subprogram.addr || !die_entry(function, &point.address) ||
+	    !function_is_called(function, walk->info->spec->function))
 		return;
 	point.symbol = symbol_around(&search->symbols, point.address);
 	if (!point.symbol || point.symbol->is_indirect)
@@ -88,7 +87,8 @@ static void walk_scope(struct walk walk, Dwarf_Die *scope)
 			consider(&inner, child);
 			inner.caller = *child;
 			walk_scope(inner, child);
-		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_namespace) {
+		} else if (tag == DW_TAG_lexical_block ||
+			   die_may_hold_functions(walk.info, child)) {
 			walk_scope(walk, child);
 		}
 	}

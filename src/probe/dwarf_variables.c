@@ -50,9 +50,10 @@ static struct operand operand_of(struct debug_info *info, const struct code_poin
 	return operand;
 }
 
+/* rustc calls itself "clang LLVM (rustc ...)". */
 static bool is_c_family(Dwarf_Die *die)
 {
-	return unit_is_by(die, "GNU C") || unit_is_by(die, "clang");
+	return unit_is_by(die, "GNU C") || (unit_is_by(die, "clang") && !unit_is_by(die, "rustc"));
 }
 
 /*
@@ -195,6 +196,25 @@ static void add_globals(struct debug_info *info, struct code_point *point, struc
 	}
 }
 
+/* One slot for the whole function holds a parameter only once the prologue has put it there. */
+static bool wants_param_in_frame(const struct debug_info *info, Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Op *ops;
+	size_t count;
+
+	vec_each(arg, &info->spec->args)
+		die_each(param, function)
+			if (dwarf_tag(param) == DW_TAG_formal_parameter &&
+			    (arg->base == ARG_POSITION ||
+			     arg_names(arg, dwarf_diename(param), 1)) &&
+			    !dwarf_getlocation(dwarf_attr(param, DW_AT_location, &attribute), &ops,
+					       &count) &&
+			    count && ops->atom == DW_OP_fbreg)
+				return true;
+	return false;
+}
+
 void add_site(struct debug_info *info, struct code_point *point)
 {
 	struct site site = { .symbol = point->symbol->name,
@@ -209,6 +229,13 @@ void add_site(struct debug_info *info, struct code_point *point)
 		return;
 	}
 	site.at_entry = !site.inlined && !site.offset && keeps_convention(point);
+	if (!site.inlined && !site.offset && !site.at_entry && !info->spec->at_return &&
+	    wants_param_in_frame(info, &point->function)) {
+		site.address = point->address = address_after_prologue(point);
+		site.offset = site.address - point->symbol->address;
+		if (site.offset && table_at(&info->taken, site.address)->number++)
+			return;
+	}
 	if (info->spec->args.len && info->spec->at_return) {
 		add_result(info, point, &site);
 	} else if (info->spec->args.len) {

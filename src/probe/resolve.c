@@ -72,10 +72,11 @@ static bool is_wanted(const struct target *target, const struct text_symbol *sym
 		str_equal(symbol->module, target->module));
 }
 
-static bool has_site_at(const struct probe *probe, uint64_t address)
+static bool has_site_in(const struct probe *probe, const struct text_symbol *symbol)
 {
 	vec_each(site, &probe->sites)
-		if (site->address == address)
+		if (site->address == symbol->address + probe->spec.offset ||
+		    (!site->inlined && site->address - site->offset == symbol->address))
 			return true;
 	return false;
 }
@@ -112,7 +113,7 @@ static struct error *find_without_dwarf(struct target *target)
 	vec_each(symbol, &target->symbols) {
 		if (!is_wanted(target, symbol) || symbol->is_indirect || symbol->is_discarded ||
 		    (symbol->size && probe->spec.offset >= symbol->size) ||
-		    (symbol->address && has_site_at(probe, symbol->address + probe->spec.offset)))
+		    (symbol->address && has_site_in(probe, symbol)))
 			continue;
 		TRY(read_btf(target));
 		known.btf = target->btf;

@@ -165,9 +165,19 @@ static bool is_source_name(const char *name)
 	return strchr(name, '/');
 }
 
+/* Up to what follows a function or a file. A C++ name may have "::" in it. */
+static size_t point_name_length(const char *text)
+{
+	size_t length = strcspn(text, "@+:%");
+
+	while (str_after(text + length, "::"))
+		length += 2 + strcspn(text + length + 2, "@+:%");
+	return length;
+}
+
 static struct error *parse_point(struct cursor cursor, struct spec *spec)
 {
-	const char *first = take_span(&cursor, strcspn(cursor.at, "@+:%"));
+	const char *first = take_span(&cursor, point_name_length(cursor.at));
 	int64_t number = 0;
 
 	if (!*first)

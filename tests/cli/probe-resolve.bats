@@ -111,6 +111,30 @@ refused() {
 	done
 }
 
+@test "a C++ function is found by its qualified name, as a template, and in a lambda" {
+	local compiler line
+	needs_feature libdw
+	line=$(grep -n 'in a lambda' "$FIXTURES/passing.cc" | cut -d: -f1)
+	for compiler in 'g++ -O0' 'g++ -O2' "$CLANG -O0" "$CLANG -O2"; do
+		$compiler -g -shared -fPIC -nostdlib "$FIXTURES/passing.cc" -o passing
+		assert_json "$(sites ./passing serve)" 'length == 2'
+		assert_json "$(sites ./passing 'app::Server::serve this->port requests')" \
+			'length == 1 and all(.[0].args[]; .location)'
+		assert_json "$(sites ./passing app::serve)" 'map(.symbol) == ["_ZN3app5serveEl"]'
+		assert_json "$(sites ./passing 'app::twice value')" 'length == 2'
+		assert_json "$(sites ./passing 'twice<int>')" 'length == 1'
+		assert_json "$(sites ./passing "passing.cc:$line amount")" 'length == 1 and .[0].args[0].location'
+		refused ./passing Client::serve 'no function'
+	done
+}
+
+@test "a parameter that only the frame has is read once the frame is made" {
+	needs_feature libdw
+	"$CLANG" -g -O2 -shared -fPIC -nostdlib "$FIXTURES/passing.cc" -o passing
+	assert_json "$(sites ./passing 'spilled pair.b')" 'length == 1 and .[0].offset > 0 and .[0].args[0].location'
+	assert_json "$(sites ./passing 'spilled last')" '.[0].offset == 0'
+}
+
 @test "arm64 has its own convention" {
 	needs_feature libdw
 	"$CLANG" --target=aarch64-linux-gnu -g -O2 -shared -nostdlib -fPIC --ld-path="$(type -P ld.lld)" \
