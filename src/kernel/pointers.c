@@ -14,7 +14,7 @@ struct namer {
 	bool located;
 	struct table constants; /* the program's own, however much they look like addresses */
 	struct table refs; /* by address */
-	struct table hidden; /* likewise, for the pointers that the verifier added */
+	struct table hidden; /* likewise, for the pointers that only their use gives away */
 };
 
 static const struct ref *new_ref(struct namer *namer, enum ref_kind kind, const char *name,
@@ -74,21 +74,47 @@ static const struct ref *ref_at(struct namer *namer, uint64_t address)
 	return ref;
 }
 
-/* The verifier passes some functions a pointer of its own, in the last steps before the call. */
-static const struct ref *hidden_argument(struct namer *namer, const struct function *function,
-					 const struct insn *load)
+/* What is called within a few steps after `load`, or NULL. */
+static const struct ref *next_callee(const struct function *function, const struct insn *load)
 {
 	enum { STEPS_MAX = 3 };
-	static const char *const of_types[] = { "obj_", "list_", "rbtree_", "refcount_" };
 	const struct insn *call = load + 1, *end = vec_last(&function->insns);
 
 	while (call < end && call < load + STEPS_MAX && call->flow == FLOW_NEXT)
 		call++;
-	if (call > end || call->flow != FLOW_CALL || !call->ref ||
-	    (call->ref->kind != REF_KFUNC && !str_equal(call->ref->name, "bpf_timer_set_callback")))
+	return call <= end && call->flow == FLOW_CALL ? call->ref : NULL;
+}
+
+/* Where per-CPU variables count from 0, only its use tells one's address from a number. */
+static const struct ref *percpu_variable(struct namer *namer, const struct function *function,
+					 const struct insn *load)
+{
+	const struct ref *callee = next_callee(function, load);
+	const uint64_t offset = bpf_op_imm64(&load->bpf);
+
+	if (load->bpf.dst != BPF_REG_1 || !callee ||
+	    !(str_equal(callee->name, "bpf_this_cpu_ptr") ||
+	      str_equal(callee->name, "bpf_per_cpu_ptr")))
+		return NULL;
+	/* A module's come last, out of order. */
+	ksyms_all(namer->ctx);
+
+	const struct ksym *ksym = ksym_before(namer->ctx, offset);
+	return ksym && ksym->address == offset ? new_ref(namer, REF_SYMBOL, ksym->name, 0) : NULL;
+}
+
+/* The verifier passes some functions a pointer of its own, in the last steps before the call. */
+static const struct ref *hidden_argument(struct namer *namer, const struct function *function,
+					 const struct insn *load)
+{
+	static const char *const of_types[] = { "obj_", "list_", "rbtree_", "refcount_" };
+	const struct ref *callee = next_callee(function, load);
+
+	if (!callee ||
+	    (callee->kind != REF_KFUNC && !str_equal(callee->name, "bpf_timer_set_callback")))
 		return NULL;
 	array_each(family, of_types)
-		if (strstr(call->ref->name, *family))
+		if (strstr(callee->name, *family))
 			return new_ref(namer, REF_SYMBOL, "<struct_meta>", 0);
 	return new_ref(namer, REF_SYMBOL, "<prog_aux>", 0);
 }
@@ -122,9 +148,12 @@ static struct error *name_wide_load(struct namer *namer, const struct function *
 	if (insn->size == BPF_SLOT_SIZE)
 		TRY(locate_maps(namer));
 	insn->ref = ref_at(namer, value);
-	if (!insn->ref && is_kernel_address(value))
-		insn->ref = table_at(&namer->hidden, value)->pointer =
-			(void *)hidden_argument(namer, function, insn);
+	if (insn->ref)
+		return NULL;
+	insn->ref = is_kernel_address(value) ? hidden_argument(namer, function, insn) :
+					       percpu_variable(namer, function, insn);
+	if (insn->ref)
+		table_at(&namer->hidden, value)->pointer = (void *)insn->ref;
 	return NULL;
 }
 

@@ -119,6 +119,7 @@ comparable() {
 		dump=$(guest "bpfinspect prog dump $level obj pointers.o --stable")
 		assert_contains "$dump" '<prog_aux>'
 		assert_contains "$dump" '"literal"'
+		assert_matches "$dump" '[&$]bpf_prog_active'
 		assert_equal "$(grep -oE '0xffff[0-9a-f]{12}' <<<"$dump")" 0xffff888012345678
 	done
 }
