@@ -122,6 +122,7 @@ const struct ref *data_ref(struct arena *arena, const struct data_section *secti
 	struct ref ref = { .kind = REF_GLOBAL, .name = section->name, .addend = offset };
 
 	if (variable) {
+		ref.variable = section->read_only ? NULL : variable;
 		ref.addend = offset - variable->offset;
 		ref.value = data_value(arena, section, variable);
 		ref.name = variable->stable_name;

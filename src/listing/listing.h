@@ -30,6 +30,7 @@ struct ref {
 	const char *name;
 	int64_t addend;
 	const char *value; /* of a constant */
+	const struct variable *variable; /* of a writable global, to tell namesakes apart */
 	const char *as_loaded; /* the plain dump's spelling, if it has one: "map[id:4]" */
 	const void *origin; /* for whoever made the listing */
 };

@@ -105,9 +105,39 @@ static void tidy_lines(struct arena *arena, struct function *function)
 	}
 }
 
+/*
+ * Linking brings together statics of one name. The second to be used is "NAME#2". Constants need
+ * no number, since their values are shown.
+ */
+static void number_namesakes(struct listing *listing)
+{
+	AUTO(arena_free) struct arena *scratch = arena_new();
+	struct table names = TABLE(scratch), numbers = TABLE(scratch);
+
+	vec_each(function, &listing->functions) {
+		vec_each(insn, &function->insns) {
+			if (!insn->ref || !insn->ref->variable)
+				continue;
+			struct table_entry *own =
+				table_at(&numbers, (uintptr_t)insn->ref->variable);
+
+			own->number =
+				own->number ?: ++table_at_name(&names, insn->ref->name)->number;
+			if (own->number == 1)
+				continue;
+			struct ref *ref = CLONE(listing->arena, insn->ref);
+
+			ref->name = str_format(listing->arena, "%s#%u", ref->name,
+					       (unsigned int)own->number);
+			insn->ref = ref;
+		}
+	}
+}
+
 void listing_make_stable(struct listing *listing)
 {
 	listing->stable = true;
+	number_namesakes(listing);
 	vec_each(function, &listing->functions) {
 		label_targets(listing, function);
 		tidy_lines(listing->arena, function);

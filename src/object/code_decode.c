@@ -143,6 +143,24 @@ static struct ref name_jump_table(const struct decoder *decoder, const struct in
 	return (struct ref){ .kind = REF_GLOBAL, .name = "jump_table", .value = buf_text(&text) };
 }
 
+/* A pointer past either end of a global is still that global's, and not its neighbour's. */
+static struct ref name_data(const struct decoder *decoder, const struct data_section *data,
+			    struct code_link *link)
+{
+	const bool is_outside =
+		link->symbol->type == STT_OBJECT && (uint64_t)link->addend >= link->symbol->size;
+	const int64_t beyond = is_outside ? link->addend : 0;
+	const uint32_t offset = link->symbol->value + link->addend - beyond;
+	const struct variable *variable = data_variable_at(data, offset);
+	struct ref ref = *data_ref(decoder->object->arena, data, offset);
+
+	ref.addend += beyond;
+	if (variable)
+		*link = (struct code_link){ variable->origin, ref.addend,
+					    .reloc_type = link->reloc_type };
+	return ref;
+}
+
 /* A static is reached through its section's symbol. Finds what lies there, and links to that. */
 static struct ref name_place(const struct decoder *decoder, const struct insn *insn,
 			     struct code_link *link)
@@ -158,15 +176,8 @@ static struct ref name_place(const struct decoder *decoder, const struct insn *i
 	const struct global_section *globals = object_globals_of(decoder->object, section);
 	struct symbol *symbol = function ? function->origin : map ? map->pointer : NULL;
 
-	if (globals && offset < section->size) {
-		const struct variable *variable = data_variable_at(&globals->data, offset);
-
-		if (variable)
-			*link = (struct code_link){ variable->origin,
-						    (int64_t)offset - variable->offset,
-						    .reloc_type = link->reloc_type };
-		return *data_ref(decoder->object->arena, &globals->data, offset);
-	}
+	if (globals && (offset < section->size || link->symbol->type == STT_OBJECT))
+		return name_data(decoder, &globals->data, link);
 	if (!symbol)
 		return name_extern(decoder, insn, link);
 	link->symbol = symbol;

@@ -91,6 +91,31 @@ code() {
 	done
 }
 
+@test "--stable tells linked statics of one name from a shared global" {
+	linked() {
+		compile_bpf "$FIXTURES/part.bpf.c" one.o -DNAME=one "-DCOUNTER=$1"
+		compile_bpf "$FIXTURES/part.bpf.c" two.o -DNAME=two "-DCOUNTER=$2"
+		bpfinspect gen object both.o one.o two.o
+		bpfinspect obj dump --stable both.o | grep -o '= &counter.*' | xargs
+	}
+	local own='static int counter __attribute__((used))'
+	assert_equal "$(linked "$own" "$own")" '= &counter = &counter#2'
+	assert_equal "$(linked 'int counter' 'extern int counter')" '= &counter = &counter'
+}
+
+@test "a pointer just outside a global is that global's, also when its neighbour moves" {
+	cat >ends.c <<-'END'
+		int before, table[4], after;
+		__attribute__((section("tc"), naked)) void ends(void)
+		{
+			asm("r0 = table + 16 ll; r0 = table - 4 ll; exit");
+		}
+	END
+	compile_bpf ends.c ends.o
+	bpfinspect obj rewrite ends.o set.o --set before=1 --set after=2
+	assert_equal "$(bpfinspect obj dump set.o | grep -o '= &.*' | xargs)" '= &table+16 = &table-4'
+}
+
 @test "prog narrows the dump, and suggests a name" {
 	assert_json "$(bpfinspect -j obj dump "$(fixture moved)" prog entry)" 'map(.name) == ["entry"]'
 	run --separate-stderr bpfinspect obj dump "$(fixture moved)" prog entri
