@@ -53,6 +53,14 @@ static bool is_chatter(const char *line)
 	return isdigit((unsigned char)*line) || starts_with_any(line, starts, ARRAY_SIZE(starts));
 }
 
+/* A few of the verifier's messages lack their newline. */
+static const char *without_summary(struct arena *arena, const char *line)
+{
+	const char *summary = strstr(line, " insns (limit ") ? strstr(line, "processed ") : NULL;
+
+	return summary ? str_copy_n(arena, line, summary - line) : line;
+}
+
 /* Without the padding in front of the state. */
 static const char *shortened(struct arena *arena, const char *line, size_t width)
 {
@@ -96,7 +104,8 @@ struct verdict verifier_verdict(struct arena *arena, const char *log)
 			vec_push(arena, &steps, *line);
 			reasons.len = 0;
 		} else if (!is_statistic(*line) && !is_chatter(*line)) {
-			vec_push(arena, &reasons, shortened(arena, *line, REASON_WIDTH));
+			vec_push(arena, &reasons,
+				 shortened(arena, without_summary(arena, *line), REASON_WIDTH));
 		}
 	}
 	if (reasons.len && follows_walk(*vec_last(&reasons))) {

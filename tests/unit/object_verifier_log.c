@@ -21,6 +21,8 @@ static void a_verdict_has_reason_and_place(void **state UNUSED)
 		  "unreachable insn 7", 7, 0 },
 		{ "3: (05) goto pc-1\ninfinite loop detected at insn 3\ncur state: R0=0\nold state: R0=0\n",
 		  "infinite loop detected at insn 3", 3, 1 },
+		{ "3: (85) call bpf_tail_call#12\nexpected prog array" SUMMARY,
+		  "expected prog array", 3, 1 },
 		{ "9: (95) exit\ncombined stack size of 2 calls is 544. Too large\n" SUMMARY,
 		  "combined stack size of 2 calls is 544. Too large", -1, 0 },
 	};
