@@ -1,10 +1,10 @@
-/* The kernel says only EINVAL, and its rules change. So we ask it, with one field changed at a
- * time. */
+/* The kernel says only EINVAL, and its rules change. So we ask it, with a few fields changed. */
 #include "object/map_trial.h"
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
+#include <inttypes.h>
 
 #include "base/type_names.h"
 
@@ -52,55 +52,91 @@ static bool is_accepted(const struct map_def *map)
 	return fd >= 0;
 }
 
-static bool blame_field(struct arena *arena, const struct map_def *map, struct problem *problem)
+enum field { MAX_ENTRIES, KEY_SIZE, VALUE_SIZE, MAP_FLAGS, NUMA_NODE, MAP_EXTRA, FIELD_COUNT };
+enum { CHANGES_MAX = 3 };
+
+static const char *const field_names[] = { "max_entries", "key_size",  "value_size",
+					   "map_flags",	  "numa_node", "map_extra" };
+
+struct fields {
+	uint64_t of[FIELD_COUNT];
+};
+
+static bool is_accepted_with(const struct map_def *map, const struct fields *fields)
 {
-	const uint32_t page = sysconf(_SC_PAGESIZE);
-	const struct {
-		const char *name;
-		size_t offset;
-		uint32_t values[4];
-	} fields[] = {
-		{ "max_entries", offsetof(struct map_def, max_entries), { 1, page, 0 } },
-		{ "key_size", offsetof(struct map_def, key_size), { 4, 8, 0 } },
-		{ "value_size", offsetof(struct map_def, value_size), { 4, 8, 0 } },
-		{ "map_flags",
-		  offsetof(struct map_def, flags),
-		  { 0, BPF_F_NO_PREALLOC, BPF_F_MMAPABLE } },
-		{ "numa_node", offsetof(struct map_def, numa_node), { 0 } },
+	struct map_def changed = *map;
+
+	changed.max_entries = fields->of[MAX_ENTRIES];
+	changed.key_size = fields->of[KEY_SIZE];
+	changed.value_size = fields->of[VALUE_SIZE];
+	changed.flags = fields->of[MAP_FLAGS];
+	changed.numa_node = fields->of[NUMA_NODE];
+	changed.extra = fields->of[MAP_EXTRA];
+	return is_accepted(&changed);
+}
+
+/* Changes `count` of the fields from `first` on, so that the kernel takes the map; or none. */
+static bool find_changes(const struct map_def *map, struct fields *fields, int first, int count)
+{
+	const uint64_t values[FIELD_COUNT][3] = {
+		[MAX_ENTRIES] = { 1, sysconf(_SC_PAGESIZE), 0 },
+		[KEY_SIZE] = { 4, 8, 0 },
+		[VALUE_SIZE] = { 4, 8, 0 },
+		[MAP_FLAGS] = { 0, BPF_F_NO_PREALLOC, BPF_F_MMAPABLE },
 	};
 
-	array_each(field, fields) {
-		struct map_def changed = *map;
-		uint32_t *place = (uint32_t *)((char *)&changed + field->offset), given = *place;
+	if (!count)
+		return is_accepted_with(map, fields);
+	for (int field = first; field < FIELD_COUNT; field++) {
+		const uint64_t given = fields->of[field];
 
-		array_each(value, field->values) {
-			*place = *value;
-			if (*value == given || !is_accepted(&changed))
-				continue;
-			problem->reason = str_format(arena, "the kernel refuses its %s of %u (%s)",
-						     field->name, given, problem->reason);
-			problem->hint = str_format(arena, "with a %s of %u, it takes this %s map",
-						   field->name, *value,
-						   type_name(MAP_TYPES, map->type) ?: "kind of");
-			return true;
+		array_each(value, values[field]) {
+			fields->of[field] = *value;
+			if (*value != given && find_changes(map, fields, field + 1, count - 1))
+				return true;
 		}
+		fields->of[field] = given;
 	}
 	return false;
 }
 
-/* A definition that leaves its sizes to its loader has more than one field at fault. */
-static bool blame_two_fields(struct arena *arena, const struct map_def *map,
-			     struct problem *problem)
+static const char *spell_value(struct arena *arena, enum field field, uint64_t value)
 {
-	struct map_def changed = *map;
+	if (field == MAP_FLAGS && value == BPF_F_NO_PREALLOC)
+		return "BPF_F_NO_PREALLOC";
+	if (field == MAP_FLAGS && value == BPF_F_MMAPABLE)
+		return "BPF_F_MMAPABLE";
+	return str_format(arena, "%" PRIu64, value);
+}
 
-	changed.max_entries = !map->max_entries;
-	if (!blame_field(arena, &changed, problem))
-		return false;
-	problem->reason = str_format(arena, "%s, and its max_entries of %u", problem->reason,
-				     map->max_entries);
-	problem->hint = str_format(arena, "%s, given a max_entries of %u", problem->hint,
-				   changed.max_entries);
+/* Those of `fields` that differ from `others`, as "its key_size of 4 and its ...". */
+static const char *spell_fields(struct arena *arena, const char *article,
+				const struct fields *fields, const struct fields *others)
+{
+	struct buf text = BUF(arena);
+
+	for (int field = 0; field < FIELD_COUNT; field++)
+		if (fields->of[field] != others->of[field])
+			buf_format(&text, "%s%s %s of %s", text.len ? " and " : "", article,
+				   field_names[field],
+				   spell_value(arena, field, fields->of[field]));
+	return buf_text(&text);
+}
+
+static bool blame_fields(struct arena *arena, const struct map_def *map, struct problem *problem)
+{
+	const struct fields given = { { map->max_entries, map->key_size, map->value_size,
+					map->flags, map->numa_node, map->extra } };
+	struct fields taken = given;
+
+	for (int count = 1; !find_changes(map, &taken, 0, count); count++)
+		if (count == CHANGES_MAX)
+			return false;
+	problem->reason = str_format(arena, "the kernel refuses %s (%s)",
+				     spell_fields(arena, "its", &given, &taken), problem->reason);
+	problem->hint = str_format(arena, "with %s, it takes this %s map",
+				   spell_fields(arena, "a", &taken, &given),
+				   type_name(MAP_TYPES, map->type) ?: "kind of");
 	return true;
 }
 
@@ -127,7 +163,7 @@ struct problem map_problem(struct arena *arena, const struct map_def *map, int c
 				   problem.reason);
 		problem.hint =
 			"look at any lock, timer or kptr in it, or give key_size and value_size in place of types";
-	} else if (!blame_field(arena, map, &problem) && !blame_two_fields(arena, map, &problem)) {
+	} else if (!blame_fields(arena, map, &problem)) {
 		problem.reason = str_copy(arena, error->message);
 	}
 	return problem;

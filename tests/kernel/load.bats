@@ -35,7 +35,9 @@ blames() {
 
 @test "a bad map is named with its field, and its users" {
 	blames ring 'max_entries of 0' 4096
-	blames storage map_flags
+	blames storage 'map_flags of BPF_F_NO_PREALLOC'
+	blames keyed_ring 'key_size of 4' 'value_size of 8'
+	blames bloom 'map_extra of 99'
 	blames bad_map "map 'ring'"
 }
 
