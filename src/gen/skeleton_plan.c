@@ -207,6 +207,7 @@ struct error *skeleton_check_linked(const struct skeleton *skeleton)
 				object->btf ?
 					"link the object that defines it with 'gen object', or mark it __ksym or __kconfig; for a library, use 'gen subskeleton'" :
 					"compile with -g: an extern needs BTF");
+	TRY(object_check_symbols(object), "%s", object->path);
 	return NULL;
 }
 

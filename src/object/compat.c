@@ -93,6 +93,7 @@ static struct error *check_loadable(const struct object *object)
 			error_new("it is %s-endian, and this machine is not",
 				  object->elf.big_endian ? "big" : "little"),
 			"compile it with --target=bpf; 'obj show' and 'obj dump' read it as it is");
+	TRY(object_check_symbols(object));
 	vec_each(program, &object->programs)
 		if (program->symbol->bind == STB_LOCAL &&
 		    !str_equal(program->symbol->section->name, ".text"))

@@ -223,11 +223,17 @@ static struct error *decode_relocs(const struct decoder *decoder, const GElf_Shd
 
 static struct error *decode_all_relocs(const struct decoder *decoder)
 {
+	enum { SHT_COMPACT_RELOCS = 0x40000014 };
+
 	for (size_t i = 1; i < decoder->count; i++) {
 		const GElf_Shdr *header = &decoder->headers[i];
 		bool exists =
 			header->sh_info < decoder->count && decoder->sections[header->sh_info];
 
+		if (header->sh_type == SHT_COMPACT_RELOCS)
+			return error_hint(
+				error_new("its relocations are in the compact form, CREL"),
+				"libbpf does not read that either; compile without --crel");
 		if (header->sh_type != SHT_REL && header->sh_type != SHT_RELA)
 			continue;
 		if (!exists)

@@ -166,3 +166,45 @@ void find_externs(struct object *object)
 		vec_push(object->arena, &object->externs, placing->external);
 	}
 }
+
+static bool libbpf_finds(const struct section *section)
+{
+	return !section->size || section_is_code(section) || holds_globals(section) ||
+	       section_is_jump_tables(section) || str_equal(section->name, ".maps") ||
+	       strstr(section->name, ".struct_ops") || is_named(section, ".percpu") ||
+	       is_named(section, ".arena");
+}
+
+static struct error *check_symbol(const struct symbol *symbol)
+{
+	if (!symbol->section && symbol->special == SHN_COMMON)
+		return error_hint(error_new("'%s' is a common symbol, which libbpf does not load",
+					    symbol->name),
+				  "compile with -fno-common, or give it a value");
+	if (symbol->section && str_after(symbol->section->name, ".text."))
+		return error_hint(
+			error_new(
+				"it calls a function in section '%s', and libbpf looks only in .text",
+				symbol->section->name),
+			"add --section '.text.*=.text', or compile without -ffunction-sections");
+	if (!symbol->section || libbpf_finds(symbol->section))
+		return NULL;
+	return error_hint(
+		symbol->type == STT_SECTION ?
+			error_new("it uses a static in section '%s', which libbpf does not load",
+				  symbol->section->name) :
+			error_new("it uses '%s' in section '%s', which libbpf does not load",
+				  symbol->name, symbol->section->name),
+		"a map belongs in SEC(\".maps\"); a variable in no SEC(), or in one like \".data.NAME\"");
+}
+
+struct error *object_check_symbols(const struct object *object)
+{
+	if (object->code.len && !object->elf.symbols.len)
+		return error_hint(error_new("it is stripped of its symbols and relocations"),
+				  "strip it with 'llvm-strip -g', which keeps them");
+	vec_each(code, &object->code)
+		vec_each(reloc, &code->section->relocs)
+			TRY(check_symbol(reloc->symbol));
+	return NULL;
+}

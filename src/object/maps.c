@@ -52,6 +52,10 @@ static void find_btf_maps(struct object *object)
 
 		if (!map->fault)
 			map_def_from_btf(object->arena, object->btf, type_id, map);
+		if (!map->fault && map->symbol->bind == STB_LOCAL) {
+			map->fault = "it is static, which libbpf does not allow";
+			map->remedy = "drop the 'static'";
+		}
 	}
 }
 
@@ -97,6 +101,10 @@ static void find_legacy_maps(struct object *object)
 		if (reader.overrun) {
 			map->fault = "it is too short for a type, two sizes and max_entries";
 			map->remedy = "make it a struct of at least these four unsigned ints";
+		} else if (!map->type) {
+			map->fault = "it is in a section for legacy maps, and has no type";
+			map->remedy =
+				"a definition with __uint() and __type() belongs in SEC(\".maps\"), with a dot; any other needs its .type";
 		}
 		map->flags = read_u32(&reader);
 		map->legacy_rest = reader.rest;

@@ -127,6 +127,8 @@ struct global_section *object_globals_of(const struct object *object,
 const char *extern_kind_name(enum extern_kind kind);
 /* The error for the first map whose definition is wrong. */
 MUST_CHECK struct error *object_check_maps(const struct object *object);
+/* Refuses an object without symbols, or whose code uses one where libbpf does not look. */
+MUST_CHECK struct error *object_check_symbols(const struct object *object);
 
 enum keep {
 	KEEP_ALL,

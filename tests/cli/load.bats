@@ -27,3 +27,15 @@ refuses() {
 @test "an unresolved extern is named" {
 	refuses -DUNRESOLVED "'elsewhere'" 'gen object'
 }
+
+@test "a subprogram outside .text gets the option that moves it there" {
+	run --separate-stderr "$BPFINSPECT" prog load "$(fixture calls -ffunction-sections)" "$BATS_TEST_TMPDIR/pin"
+	assert_error "--section '.text.*=.text'"
+	"$BPFINSPECT" gen skeleton "$(fixture calls -ffunction-sections)" --section '.text.*=.text' >/dev/null
+}
+
+@test "a stripped object is called so" {
+	llvm-strip-19 "$(fixture calls)" -o "$BATS_TEST_TMPDIR/bare.o"
+	run --separate-stderr "$BPFINSPECT" prog load "$BATS_TEST_TMPDIR/bare.o" "$BATS_TEST_TMPDIR/pin"
+	assert_error stripped 'llvm-strip -g'
+}

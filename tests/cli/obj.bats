@@ -122,6 +122,16 @@ code() {
 	assert_error entri entry
 }
 
+@test "compact relocations are refused, and not passed over" {
+	local headers index
+	cp "$(fixture flows)" crel.o
+	headers=$(od -An -j40 -N8 -tu8 crel.o)
+	index=$(readelf -SW crel.o | sed -n 's/^ *\[ *\([0-9]*\)\] \.relxdp .*/\1/p')
+	printf '\x14\0\0\x40' | dd of=crel.o bs=1 seek=$((headers + 64 * index + 4)) conv=notrunc status=none
+	run --separate-stderr bpfinspect obj dump crel.o
+	assert_error CREL
+}
+
 @test "BTF that is invalid or too new is refused" {
 	local at
 	cp "$(fixture settings)" bad.o

@@ -161,6 +161,20 @@ refused() {
 	refused "flows" "compile with -g"
 	object 'struct { int type, key; } flows SEC("maps");'
 	refused "flows" "too short" "four unsigned ints"
+	object 'struct { __uint(type, 1); __uint(max_entries, 1); } flows SEC("maps");'
+	refused "flows" "legacy" 'belongs in SEC(".maps")'
+	object 'static struct { __uint(type, 1); } flows SEC(".maps");'
+	refused "flows" "drop the 'static'"
+}
+
+@test "a variable that libbpf would not find is named, with where it belongs" {
+	local user='SEC("tc") int user(void *ctx) { return *(volatile int *)&limit; }'
+	object "int limit SEC(\"config\") = 1; $user"
+	refused "'limit'" "section 'config'" '".data.NAME"'
+	object "static int limit SEC(\".map\") = 1; $user"
+	refused "section '.map'" '".maps"'
+	object "int limit; $user" -fcommon
+	refused "'limit'" -fno-common
 }
 
 @test "types that would take for ever to spell out are refused" {
