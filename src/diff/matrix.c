@@ -124,9 +124,7 @@ static void survey_insn(struct survey *survey, const struct insn *insn,
 	    table_at_name(&survey->reported, insn->ref->name)->number++)
 		return;
 
-	const char *flavour = strstr(insn->ref->name, "___");
-	const char *name = flavour ? str_copy_n(arena, insn->ref->name, flavour - insn->ref->name) :
-				     insn->ref->name;
+	const char *name = without_flavour(arena, insn->ref->name);
 	problem.reason = str_format(arena, "there is no kfunc '%s'", name);
 	if (!btf_find(survey->kernel->types.btf, BTF_KIND_FUNC, name))
 		report(survey, problem, insn_symbol(insn)->bind != STB_WEAK);
@@ -169,9 +167,12 @@ void matrix_judge(struct ctx *ctx, struct gate *gate, const char *file, struct o
 	struct call_graph graph = call_graph_of(&listing);
 	vec_each(program, &object->programs) {
 		const struct listing code = call_graph_listing(&graph, program->symbol);
+		struct problem problem = { 0 };
 
 		survey.ruling = gate_ruling(gate, file, program->name, false);
 		survey.reported = TABLE(ctx->arena);
+		if (lacks_operation(ctx->arena, kernel->types.btf, object, program, &problem))
+			report(&survey, problem, true);
 		survey_program(&survey, &code, program->symbol->section->name);
 	}
 }

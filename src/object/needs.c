@@ -1,6 +1,7 @@
 #include "object/needs.h"
 
 #include "base/nearest.h"
+#include "btf/core_compat.h"
 #include "btf/types.h"
 #include "object/sections.h"
 
@@ -44,6 +45,59 @@ bool lacks_attach_target(struct arena *arena, const struct btf *kernel, const ch
 		str_format(arena, "the kernel has no '%s' for %s to attach to", target, rule->name);
 	problem->hint = suggest(arena, kernel, kind, name, strlen(name) - strlen(target));
 	return true;
+}
+
+const char *without_flavour(struct arena *arena, const char *name)
+{
+	return str_copy_n(arena, name, core_essential_length(name));
+}
+
+/* The name of the member of this struct_ops map that points to the program, or NULL. */
+static const char *operation_of(const struct btf *btf, const struct map_def *map,
+				const struct program *program)
+{
+	const struct btf_type *type = btf_type_of(btf, btf_strip(btf, map->value_type_id));
+
+	vec_each(reloc, &map->symbol->section->relocs) {
+		if (reloc->symbol != program->symbol)
+			continue;
+		for (uint32_t i = 0; btf_is_struct(type) && i < btf_vlen(type); i++)
+			if (btf_field_at(btf, type, i).bit_offset / 8 ==
+			    reloc->offset - map->symbol->value)
+				return btf_field_at(btf, type, i).name;
+	}
+	return NULL;
+}
+
+bool lacks_operation(struct arena *arena, const struct btf *kernel, const struct object *object,
+		     const struct program *program, struct problem *problem)
+{
+	const struct btf *btf = object->btf;
+	struct btf_field field;
+
+	vec_each(map, &object->maps) {
+		const char *member = btf && map->origin == MAP_FROM_STRUCT_OPS ?
+					     operation_of(btf, map, program) :
+					     NULL;
+
+		if (!member)
+			continue;
+		const char *type = without_flavour(
+			arena, btf_name_of(btf, btf_strip(btf, map->value_type_id)));
+
+		if (!btf_find(kernel, BTF_KIND_STRUCT,
+			      str_format(arena, "bpf_struct_ops_%s", type)))
+			problem->reason = str_format(
+				arena, "the kernel has no struct_ops of type '%s'", type);
+		else if (!btf_field_find(kernel, btf_find(kernel, BTF_KIND_STRUCT, type), member,
+					 &field))
+			problem->reason = str_format(arena, "the kernel's %s has no operation '%s'",
+						     type, member);
+		else
+			continue;
+		return true;
+	}
+	return false;
 }
 
 bool lacks_core_access(struct arena *arena, struct core_matcher *matcher, const struct insn *insn,

@@ -103,6 +103,12 @@ follow() {
 		unguarded: [2, 0], guarded: [0, 2], guarded_too_late: [2, 0], asks_size: [0, 2],
 		weak_kfunc: [0, 2], new_kfunc: [1, 0], no_target: [2, 0]}'
 	assert_contains "$output" "on old, there is no kfunc 'bpf_rcu_read_lock'"
+	check "$(fixture subtle)" --btf new
+	assert_status 1
+	assert_contains "$output" "no struct_ops of type 'operations'"
+	check "$(fixture subtle -Doperations=tcp_congestion_ops___mine -Drelease=let_go)" --btf new -j
+	assert_json "$output" '[.programs[] | select(.name == "start" or .name == "stop") | .problems[]] ==
+		["on new, the kernel\u0027s tcp_congestion_ops has no operation \u0027let_go\u0027"]'
 }
 
 @test "every format survives a hostile name" {
