@@ -34,6 +34,8 @@ size_t bpf_op_decode(struct bytes code, bool big_endian, struct bpf_op *op);
 /* Writes one or two slots, and returns their size. */
 size_t bpf_op_encode(const struct bpf_op *op, bool big_endian, uint8_t *to);
 void bpf_op_format(const struct bpf_op *op, struct bpf_spelling spelling, struct buf *text);
+/* Whether a field that its text does not show is set. The verifier refuses that in an object. */
+bool bpf_op_uses_reserved(const struct bpf_op *op);
 
 bool bpf_op_is_known(const struct bpf_op *op);
 bool bpf_op_is_wide(const struct bpf_op *op);

@@ -1,4 +1,6 @@
 /* The syntax of the verifier's log. */
+#include <string.h>
+
 #include "disasm/bpf_form.h"
 
 /* A '%' and a letter stand for a field: see add_field(). */
@@ -93,11 +95,18 @@ static void add_distance(struct buf *text, int32_t distance)
 	add_with_sign(text, distance);
 }
 
+static bool source_is_register(const struct bpf_op *op)
+{
+	int class = BPF_CLASS(op->code);
+
+	return class == BPF_STX || (class != BPF_ST && BPF_SRC(op->code) == BPF_X);
+}
+
 static void add_source(struct buf *text, const struct bpf_op *op, const char *spelled)
 {
 	int class = BPF_CLASS(op->code);
 
-	if (class == BPF_STX || (class != BPF_ST && BPF_SRC(op->code) == BPF_X))
+	if (source_is_register(op))
 		add_register(text, register_letter(op), op->src);
 	else if (spelled)
 		buf_str(text, spelled);
@@ -197,4 +206,30 @@ void bpf_op_format(const struct bpf_op *op, struct bpf_spelling spelling, struct
 		else
 			buf_char(text, *at);
 	}
+}
+
+static bool shows(enum bpf_form form, const char *fields)
+{
+	for (const char *at = templates[form]; (at = strchr(at, '%')); at += 2)
+		if (strchr(fields, at[1]))
+			return true;
+	return false;
+}
+
+bool bpf_op_uses_reserved(const struct bpf_op *op)
+{
+	const enum bpf_form form = bpf_op_form(op);
+	/* An arithmetic instruction's offset, and an atomic one's immediate, choose its form. */
+	bool is_alu = BPF_CLASS(op->code) == BPF_ALU || BPF_CLASS(op->code) == BPF_ALU64;
+	bool is_atomic = BPF_CLASS(op->code) == BPF_STX && form != FORM_STORE;
+	bool is_far = form == FORM_GOTOL;
+
+	if (form == FORM_UNKNOWN)
+		return false;
+	return (op->dst && !shows(form, "dD")) ||
+	       (op->src && !shows(form, source_is_register(op) ? "sCv" : "sC")) ||
+	       (op->off && !(is_alu && form != FORM_NEGATE && !shows(form, "i")) &&
+		!shows(form, is_far ? "" : "+t")) ||
+	       (op->imm && !is_atomic && !is_far &&
+		!shows(form, source_is_register(op) ? "ipwC" : "ipwCv"));
 }

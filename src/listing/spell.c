@@ -109,6 +109,9 @@ void insn_spell(const struct listing *listing, const struct insn *insn, const ch
 	(listing->level == LEVEL_JITED ? spell_native : spell_bpf)(listing, insn, target, text);
 	if (remark)
 		buf_format(text, "  /* %s */", remark);
+	if (listing->stable && listing->level == LEVEL_OBJ && bpf_op_uses_reserved(&insn->bpf))
+		buf_format(text, "  /* uses reserved fields: dst %u, src %u, off %d, imm %d */",
+			   insn->bpf.dst, insn->bpf.src, insn->bpf.off, insn->bpf.imm);
 }
 
 void function_spell(const struct listing *listing, const struct function *function,

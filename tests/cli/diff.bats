@@ -76,6 +76,14 @@ same() {
 	done
 }
 
+@test "a field that no instruction uses is compared too" {
+	# The first exit gets an immediate of 1.
+	perl -0777 -pe 's/\x95\0{7}/\x95\0\0\0\x01\0\0\0/' "$(fixture edits)" >stray.o
+	run bpfinspect diff "$(fixture edits)" stray.o
+	assert_status 1
+	assert_matches "$output" '^\+ +exit .*reserved fields.* imm 1'
+}
+
 @test "typedefs, what the kernel lays out, and the names of strings are no difference" {
 	for edit in -DKEY=unsigned -DOPAQUE_WORK -Dgreet=welcome \
 		'-DOPERATIONS=(*release)(void),(*added)(void),(*init)(void)'; do
