@@ -124,6 +124,23 @@ static const char *spell(const struct side *side, uint32_t id)
 	return buf_text(&text);
 }
 
+static void add_fields(const struct side *side, struct shape *shape, const char *path,
+		       struct btf_field field);
+
+/* An array's unnamed element has no entry of its own to report it. */
+static void add_unnamed_element(const struct side *side, struct shape *shape, const char *path,
+				struct btf_field field)
+{
+	const struct btf_type *type = btf_type_of(side->btf, field.type);
+
+	while (btf_is_mod(type) || btf_is_array(type)) {
+		field.type = btf_is_array(type) ? btf_array(type)->type : type->type;
+		type = btf_type_of(side->btf, field.type);
+	}
+	if (btf_is_composite(type) && !type->name_off)
+		add_fields(side, shape, str_format(side->arena, "%s[]", path), field);
+}
+
 /* The fields down to those of named types, whose form is their declaration. */
 static void add_fields(const struct side *side, struct shape *shape, const char *path,
 		       struct btf_field field)
@@ -142,6 +159,8 @@ static void add_fields(const struct side *side, struct shape *shape, const char 
 			vec_push(side->arena, &shape->fields,
 				 (struct shape_field){ path, field.bit_offset, field.bit_size,
 						       spell(side, field.type) });
+		if (btf_is_array(type))
+			add_unnamed_element(side, shape, path, field);
 		return;
 	}
 	for (uint32_t i = 0; i < btf_vlen(type) && shape->fields.len < SHAPE_FIELDS_MAX; i++) {

@@ -161,6 +161,7 @@ compiles_alike() {
 		"changed variable single", "changed struct twin"]'
 	assert_json "$output" '.types[] | select(.name == "twin") | any(.details[]; test("width.*short"))'
 	assert_json "$output" '.types[] | select(.name == "bits") | any(.details[]; test("high.*moved"))'
+	assert_json "$output" '.types[] | select(.name == "holder") | any(.details[]; test("hops...port"))'
 }
 
 @test "btf diff takes globs, and refuses one that matches nothing" {
