@@ -7,7 +7,9 @@
 #include "object/map_trial.h"
 #include "object/needs.h"
 #include "object/sections.h"
+#include "object/slots.h"
 #include "object/verifier_log.h"
+#include "out/libbpf_log.h"
 
 /* How libbpf frames the verifier's log. */
 #define LOG_BEGIN "-- BEGIN PROG LOAD LOG --\n"
@@ -40,7 +42,7 @@ static const char *said_of(struct arena *arena, const char *warnings, const char
 
 static const char *first_warning(struct arena *arena, int code, const char *warnings)
 {
-	return *warnings ? str_copy_n(arena, warnings, strcspn(warnings, "\n")) : strerror(code);
+	return libbpf_cause(arena, warnings) ?: strerror(code);
 }
 
 static bool add_fault(struct blame *blame, const struct symbol *symbol, struct problem problem)
@@ -79,7 +81,8 @@ static bool blame_map(struct blame *blame, const struct map_def *map, int code,
 		problem.reason = struct_ops_reason(blame, map, warnings);
 	if (!problem.reason || !map->symbol)
 		return false;
-	if (said && strstr(said, "failed to create") && map->origin == MAP_FROM_BTF)
+	if (said && strstr(said, "failed to create") && map->origin == MAP_FROM_BTF &&
+	    !slot_problem(&blame->object, map, warnings, &problem))
 		problem = map_problem(arena, map, code);
 	if (str_equal(type_name(MAP_TYPES, map->type), "arena"))
 		problem.hint = compat_shortfall(&blame->object) ?: problem.hint;
@@ -334,7 +337,9 @@ static void reword(struct arena *arena, const struct program *program, int code,
 			"its section, '%s', leaves what it attaches to for its own loader to say",
 			section);
 		problem->hint =
-			"for a function of the kernel, name it with --section OLD=KIND/FUNC";
+			strstr(section, "freplace") ?
+				"only a loader that names the program to extend can load it" :
+				"for a function of the kernel, name it with --section OLD=KIND/FUNC";
 	} else if (str_after(problem->reason, "BPF program load failed")) {
 		problem->reason =
 			str_format(arena, "the kernel refuses a program of section '%s': %s",

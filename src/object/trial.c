@@ -6,6 +6,7 @@
 #include "base/privilege.h"
 #include "object/blame.h"
 #include "object/compat.h"
+#include "object/slots.h"
 #include "out/libbpf_log.h"
 
 enum { LOG_STATISTICS = 4, STATISTICS_SIZE = 64 << 10 };
@@ -168,6 +169,31 @@ static struct error *try_alone(struct court *court, struct trial *trial)
 	return NULL;
 }
 
+/* A program array is filled last, from programs that may all load on their own. */
+static struct error *try_slots(struct court *court)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	struct trials *trials = court->trials;
+	struct attempt attempt;
+	struct problem problem;
+
+	court->image = court->model->image;
+	TRY(try_loading(court, arena, trials->programs.at, vec_last(&trials->programs) + 1, NULL,
+			&attempt));
+	vec_each(map, &court->blame.object.maps)
+		if (slot_problem(&court->blame.object, map, attempt.warnings, &problem))
+			vec_push(court->ctx->arena, &trials->maps, problem);
+	return NULL;
+}
+
+static bool all_loaded(const struct trials *trials)
+{
+	vec_each(trial, &trials->programs)
+		if (!trial->loaded)
+			return false;
+	return trials->programs.len;
+}
+
 struct error *trials_need_privilege(void)
 {
 	static const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
@@ -185,7 +211,6 @@ struct error *trials_run(struct ctx *ctx, const struct loader *model,
 			 const struct trial_options *options, struct trials *trials)
 {
 	struct court court = { ctx, model, options, trials, .image = model->image };
-	bool all_loaded = true;
 
 	*trials = (struct trials){ 0 };
 	vec_each(program, &model->object.programs)
@@ -196,9 +221,7 @@ struct error *trials_run(struct ctx *ctx, const struct loader *model,
 	/* Most objects are sound, and one load says so for all of their programs. */
 	if (trials->programs.len && !model->has_failed)
 		TRY(try_together(&court, trials->programs.at, vec_last(&trials->programs) + 1));
-	vec_each(trial, &trials->programs)
-		all_loaded &= trial->loaded;
-	if (all_loaded && trials->programs.len)
+	if (all_loaded(trials))
 		return NULL;
 
 	TRY(blame_start(ctx, model, &court.blame));
@@ -206,5 +229,5 @@ struct error *trials_run(struct ctx *ctx, const struct loader *model,
 	vec_each(trial, &trials->programs)
 		if (!trial->loaded)
 			TRY(try_alone(&court, trial));
-	return NULL;
+	return all_loaded(trials) && !trials->maps.len ? try_slots(&court) : NULL;
 }

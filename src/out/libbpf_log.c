@@ -2,6 +2,8 @@
 
 #include <bpf/libbpf.h>
 
+#include "base/str.h"
+
 struct collector {
 	struct buf warnings;
 	struct out *echo;
@@ -51,15 +53,25 @@ char *libbpf_log_take(struct arena *arena)
 	return text;
 }
 
+const char *libbpf_cause(struct arena *arena, const char *warnings)
+{
+	const struct strings lines = str_split(arena, warnings, "\n");
+
+	vec_each(line, &lines)
+		if (!strstr(*line, "Retrying without BTF"))
+			return *line;
+	return NULL;
+}
+
 struct error *libbpf_error(int code, const char *doing)
 {
 	AUTO(arena_free) struct arena *arena = arena_new();
-	const char *warnings = libbpf_log_take(arena);
+	const char *cause = libbpf_cause(arena, libbpf_log_take(arena));
 
-	if (!*warnings)
+	if (!cause)
 		return error_sys(code, "%s", doing);
 
-	struct error *error = error_new("%s: %.*s", doing, (int)strcspn(warnings, "\n"), warnings);
+	struct error *error = error_new("%s: %s", doing, cause);
 	error->code = abs(code);
 	return error;
 }

@@ -10,6 +10,9 @@ setup_file() {
 	cp "$(fixture pinned -DFIELDS=bytes,packets)" "$GUEST_FILES/swapped.o"
 	cp "$(fixture pinned -DFIELDS=frames,bytes)" "$GUEST_FILES/renamed.o"
 	cp "$(fixture pinned -DENTRIES=8)" "$GUEST_FILES/larger.o"
+	cp "$(fixture slots -DINNER=__u64)" "$GUEST_FILES/inner.o"
+	cp "$(fixture slots -DSLOT=2)" "$GUEST_FILES/slot.o"
+	cp "$(fixture slots '-DCALLEE="tc"')" "$GUEST_FILES/callee.o"
 	guest_start
 	guest "bpfinspect -j prog loadall refused.o $PINS/refused 2>text; [ \$? = 2 ]" >"$BATS_FILE_TMPDIR/report"
 }
@@ -39,6 +42,16 @@ blames() {
 	blames keyed_ring 'key_size of 4' 'value_size of 8'
 	blames bloom 'map_extra of 99'
 	blames bad_map "map 'ring'"
+}
+
+@test "what does not fit its slot is named, and fails a check" {
+	run --separate-stderr guest "bpfinspect prog loadall inner.o $PINS/slots"
+	assert_error "map 'outer': map 'inner'" 'value_size is 8, not 4'
+	run --separate-stderr guest "bpfinspect prog loadall slot.o $PINS/slots"
+	assert_error "map 'stages': program 'callee' cannot go into slot 2" 'max_entries is 2'
+	run guest 'bpfinspect check callee.o'
+	assert_equal "$status" 1
+	assert_contains "$output" 'another kind'
 }
 
 @test "a missing extern is named with its caller" {
