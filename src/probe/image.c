@@ -94,6 +94,17 @@ bool image_file_offset(const struct image *image, uint64_t address, uint64_t *of
 	return false;
 }
 
+struct bytes image_bytes(const struct image *image, uint64_t address, uint64_t size)
+{
+	size_t file_size = 0;
+	const uint8_t *file = (const uint8_t *)elf_rawfile(image->elf, &file_size);
+	uint64_t offset;
+
+	if (!image_file_offset(image, address, &offset) || !range_fits(offset, size, file_size))
+		return (struct bytes){ 0 };
+	return (struct bytes){ file + offset, size };
+}
+
 static const char *debug_root(void)
 {
 	return getenv("BPFINSPECT_DEBUG_DIR") ?: "/usr/lib/debug";

@@ -169,6 +169,20 @@ refused() {
 	refused ./gcc-0 'measure+4096' 'has only'
 }
 
+@test "each copy of a line is a site, and each statement of a macro is not" {
+	local comment count
+	needs_feature libdw
+	gcc -g -O2 -shared -fPIC "$FIXTURES/copies.c" -o copies
+	while read -r count comment; do
+		assert_json "$(sites ./copies "copies.c:$(grep -n "$comment" "$FIXTURES/copies.c" | cut -d: -f1)")" \
+			"length == $count"
+	done <<-'END'
+		3 in each case
+		4 in each round
+		1 just once
+	END
+}
+
 @test "a global is found from the program counter" {
 	local total measure
 	needs_feature libdw
