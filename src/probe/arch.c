@@ -34,6 +34,7 @@ static const struct arch arches[] = {
 	{
 		.name = "x86-64",
 		.machine = EM_X86_64,
+		.got_relocation = R_X86_64_GLOB_DAT,
 		.telltale = "r15",
 		.registers = x86_64_registers,
 		.stack_pointer = SP,
@@ -54,6 +55,7 @@ static const struct arch arches[] = {
 	{
 		.name = "arm64",
 		.machine = EM_AARCH64,
+		.got_relocation = R_AARCH64_GLOB_DAT,
 		.telltale = "orig_x0",
 		.registers = arm64_registers,
 		.stack_pointer = 31,

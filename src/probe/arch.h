@@ -17,6 +17,7 @@ struct cpu_register {
 struct arch {
 	const char *name;
 	uint16_t machine; /* in an ELF header */
+	uint32_t got_relocation; /* the type of one that puts a symbol's address in the GOT */
 	const char *telltale; /* a member that only its struct pt_regs has */
 	const struct cpu_register *registers; /* ends with a row of zeros */
 	uint16_t stack_pointer, program_counter;

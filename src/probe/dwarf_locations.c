@@ -40,7 +40,7 @@ static const struct {
 	{ DW_OP_gt, FETCH_COMPARE, BPF_JSGT },	   { DW_OP_ge, FETCH_COMPARE, BPF_JSGE },
 };
 
-static void run_op(struct machine *machine, Dwarf_Op *op);
+static size_t run_piece(struct machine *machine, size_t index);
 
 static void fail(struct machine *machine, const char *why)
 {
@@ -91,13 +91,35 @@ static void push_register(struct machine *machine, uint64_t number, uint64_t off
 	add_to_top(machine, offset);
 }
 
-/* Wherever the program is loaded, its data keep their distance from its code. */
+static void load(struct machine *machine, uint64_t size)
+{
+	struct recipe recipe = pop(machine);
+
+	if (!size || size > sizeof(uint64_t))
+		return fail(machine, TOO_COMPLEX);
+	recipe_load(machine->info->arena, &recipe, size,
+		    machine->info->search->program ? MEMORY_USER : MEMORY_KERNEL);
+	push(machine, recipe);
+}
+
+/*
+ * Wherever the program is loaded, its data keep their distance from its code. But a library's
+ * exported variable may give way to the program's copy of it, and only the GOT knows.
+ */
 static void push_address(struct machine *machine, uint64_t address)
 {
-	if (!machine->info->search->program)
+	const struct image *program = machine->info->search->program;
+	const struct arch *arch = machine->info->arch;
+	uint64_t slot, offset;
+
+	if (!program)
 		return fail(machine, "it depends on where the kernel is loaded");
-	push_register(machine, machine->info->arch->program_counter,
-		      address - machine->point.address);
+	if (!image_got_slot(program, arch->got_relocation, address, &slot, &offset))
+		return push_register(machine, arch->program_counter,
+				     address - machine->point.address);
+	push_register(machine, arch->program_counter, slot - machine->point.address);
+	load(machine, sizeof(uint64_t));
+	add_to_top(machine, offset);
 }
 
 static void push_indexed_address(struct machine *machine, Dwarf_Op *op)
@@ -111,14 +133,19 @@ static void push_indexed_address(struct machine *machine, Dwarf_Op *op)
 	push_address(machine, address);
 }
 
-static void push_copy(struct machine *machine, uint64_t below_top)
+static struct recipe copy_of(const struct machine *machine, const struct recipe *recipe)
 {
 	struct recipe copy = { 0 };
 
+	recipe_append(machine->info->arena, &copy, recipe);
+	return copy;
+}
+
+static void push_copy(struct machine *machine, uint64_t below_top)
+{
 	if (below_top >= machine->depth)
 		return fail(machine, TOO_COMPLEX);
-	recipe_append(machine->info->arena, &copy, &machine->stack[machine->depth - 1 - below_top]);
-	push(machine, copy);
+	push(machine, copy_of(machine, &machine->stack[machine->depth - 1 - below_top]));
 }
 
 static void swap(struct machine *machine)
@@ -127,17 +154,6 @@ static void swap(struct machine *machine)
 
 	push(machine, top);
 	push(machine, below);
-}
-
-static void load(struct machine *machine, uint64_t size)
-{
-	struct recipe recipe = pop(machine);
-
-	if (!size || size > sizeof(uint64_t))
-		return fail(machine, TOO_COMPLEX);
-	recipe_load(machine->info->arena, &recipe, size,
-		    machine->info->search->program ? MEMORY_USER : MEMORY_KERNEL);
-	push(machine, recipe);
 }
 
 static void combine(struct machine *machine, uint8_t atom)
@@ -187,8 +203,8 @@ static void push_result_of(struct machine *machine, struct expression expression
 
 	if (inner.nesting > NESTING_MAX)
 		return fail(machine, TOO_COMPLEX);
-	for (size_t i = 0; i < expression.count; i++)
-		run_op(&inner, &expression.ops[i]);
+	if (run_piece(&inner, 0) < expression.count)
+		fail(&inner, TOO_COMPLEX);
 	push(machine, pop(&inner));
 	fail(machine, inner.failure);
 }
@@ -252,6 +268,33 @@ static void push_implicit_value(struct machine *machine, Dwarf_Op *op)
 	push_block(machine, &block);
 }
 
+/* Arithmetic in a type of less than 64 bits would wrap otherwise than ours does. */
+static void convert(struct machine *machine, Dwarf_Op *op)
+{
+	const struct expression *expression = &machine->expression;
+	const uint8_t next = op + 1 < expression->ops + expression->count ? op[1].atom : 0;
+	Dwarf_Attribute attribute = expression->attribute;
+	Dwarf_Die type;
+
+	if (!op->number || !attribute.cu || dwarf_getlocation_die(&attribute, op, &type))
+		return fail(machine, op->number ? TOO_COMPLEX : NULL);
+
+	const uint64_t size = die_number(&type, DW_AT_byte_size, 0);
+	const uint64_t encoding = die_number(&type, DW_AT_encoding, 0);
+	if (encoding < DW_ATE_signed || encoding > DW_ATE_unsigned_char || !size ||
+	    size > sizeof(uint64_t) ||
+	    (size < sizeof(uint64_t) && next != op->atom && next != DW_OP_stack_value))
+		return fail(machine, TOO_COMPLEX);
+
+	struct recipe recipe = pop(machine);
+	if (size < sizeof(uint64_t))
+		vec_push(machine->info->arena, &recipe,
+			 (struct fetch){ .kind = FETCH_EXTRACT,
+					 .bit_size = size * 8,
+					 .is_signed = encoding <= DW_ATE_signed_char });
+	push(machine, recipe);
+}
+
 /* Pushes what an operation has in itself. False if it is not of that sort. */
 static bool run_operand(struct machine *machine, const Dwarf_Op *op)
 {
@@ -308,6 +351,9 @@ static void run_op(struct machine *machine, Dwarf_Op *op)
 	case DW_OP_pick:
 		return push_copy(machine,
 				 op->atom == DW_OP_pick ? op->number : op->atom == DW_OP_over);
+	case DW_OP_convert:
+	case DW_OP_GNU_convert:
+		return convert(machine, op);
 	case DW_OP_swap:
 		return swap(machine);
 	case DW_OP_drop:
@@ -322,6 +368,74 @@ static void run_op(struct machine *machine, Dwarf_Op *op)
 	default:
 		return combine(machine, op->atom);
 	}
+}
+
+/* Where a jump forward leads: an index, or the count for the end. */
+static size_t jump_target(struct machine *machine, size_t index)
+{
+	enum { JUMP_SIZE = 3 };
+	const struct expression *expression = &machine->expression;
+	const int16_t distance = (int16_t)expression->ops[index].number;
+	const uint64_t target = expression->ops[index].offset + JUMP_SIZE + distance;
+
+	if (distance < 0)
+		fail(machine, TOO_COMPLEX);
+	while (++index < expression->count && expression->ops[index].offset < target)
+		continue;
+	return index;
+}
+
+/*
+ * As for a minimum or "?:". A prologue has no branches, so both ways are run to the piece's end,
+ * and the result is (condition != 0) * taken + (condition == 0) * other.
+ */
+static size_t run_both_ways(struct machine *machine, size_t index)
+{
+	const struct recipe condition = pop(machine);
+	const size_t starts[] = { jump_target(machine, index), index + 1 };
+	const struct machine before = *machine;
+	size_t end = index + 1;
+
+	if (before.nesting >= NESTING_MAX) {
+		fail(machine, TOO_COMPLEX);
+		return end;
+	}
+	machine->depth = 0;
+	array_each(start, starts) {
+		struct machine way = before;
+
+		way.nesting++;
+		for (size_t i = 0; i < way.depth; i++)
+			way.stack[i] = copy_of(machine, &before.stack[i]);
+		end = run_piece(&way, *start);
+		push(machine, pop(&way));
+		fail(machine, way.failure);
+		machine->is_value = way.is_value;
+		push(machine, copy_of(machine, &condition));
+		push_constant(machine, 0);
+		combine(machine, start == starts ? DW_OP_ne : DW_OP_eq);
+		combine(machine, DW_OP_mul);
+	}
+	combine(machine, DW_OP_plus);
+	return end;
+}
+
+/* Runs from `index` on. Returns the index of the next DW_OP_piece, or else the count. */
+static size_t run_piece(struct machine *machine, size_t index)
+{
+	const struct expression *expression = &machine->expression;
+
+	while (index < expression->count && expression->ops[index].atom != DW_OP_piece) {
+		Dwarf_Op *op = &expression->ops[index];
+
+		if (op->atom == DW_OP_bra && !machine->failure)
+			index = run_both_ways(machine, index);
+		else if (op->atom == DW_OP_skip)
+			index = jump_target(machine, index);
+		else
+			run_op(machine, &expression->ops[index++]);
+	}
+	return index;
 }
 
 /* Ends a piece, which is lost if its expression failed, and makes ready for the next. */
@@ -364,11 +478,8 @@ void locate_variable(struct debug_info *info, const struct code_point *point, Dw
 	else if (dwarf_attr_integrate(variable, DW_AT_const_value, &attribute))
 		push_constant_value(&machine, &attribute);
 
-	for (size_t i = 0; i < expression->count; i++)
-		if (expression->ops[i].atom == DW_OP_piece)
-			take_piece(&machine, expression->ops[i].number, operand);
-		else
-			run_op(&machine, &expression->ops[i]);
+	for (size_t i = 0; (i = run_piece(&machine, i)) < expression->count; i++)
+		take_piece(&machine, expression->ops[i].number, operand);
 	if (!operand->pieces.len)
 		take_piece(&machine, 0, operand);
 }

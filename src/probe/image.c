@@ -105,6 +105,27 @@ struct bytes image_bytes(const struct image *image, uint64_t address, uint64_t s
 	return (struct bytes){ file + offset, size };
 }
 
+bool image_got_slot(const struct image *image, uint32_t type, uint64_t address, uint64_t *slot,
+		    uint64_t *offset)
+{
+	Elf_Data *relocations = elf_getdata(image_section(image, ".rela.dyn"), NULL);
+	Elf_Data *symbols = elf_getdata(image_section(image, ".dynsym"), NULL);
+	GElf_Rela relocation;
+	GElf_Sym symbol;
+
+	for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
+		if (GELF_R_TYPE(relocation.r_info) != type ||
+		    !gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol) ||
+		    symbol.st_shndx == SHN_UNDEF || GELF_ST_TYPE(symbol.st_info) != STT_OBJECT ||
+		    address - symbol.st_value >= symbol.st_size)
+			continue;
+		*slot = relocation.r_offset;
+		*offset = address - symbol.st_value;
+		return true;
+	}
+	return false;
+}
+
 static const char *debug_root(void)
 {
 	return getenv("BPFINSPECT_DEBUG_DIR") ?: "/usr/lib/debug";

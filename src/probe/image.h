@@ -24,6 +24,12 @@ bool image_has_dwarf(const struct image *image);
 bool image_file_offset(const struct image *image, uint64_t address, uint64_t *offset);
 /* Empty if the file does not hold them all. */
 struct bytes image_bytes(const struct image *image, uint64_t address, uint64_t size);
+/*
+ * Where the dynamic linker puts the address of the variable that has `address`, and how far into
+ * the variable that is. False if no relocation of this type does so.
+ */
+bool image_got_slot(const struct image *image, uint32_t type, uint64_t address, uint64_t *slot,
+		    uint64_t *offset);
 
 /* These give an image without `elf` if they find nothing. */
 

@@ -183,6 +183,24 @@ refused() {
 	END
 }
 
+@test "a location may choose, or convert" {
+	local line
+	needs_feature libdw
+	line=$(grep -n 'after a choice' "$FIXTURES/copies.c" | cut -d: -f1)
+	gcc -g -O2 -shared -fPIC "$FIXTURES/copies.c" -o copies
+	assert_matches "$(locations "copies.c:$line value" --exec ./copies)" '%di \* .* \+ .*\\50 \* |\\50 \* .* \+ .*%di \* '
+	"$CLANG" -g -O2 -shared -fPIC "$FIXTURES/copies.c" -o copies
+	assert_equal "$(locations 'widened wide' --exec ./copies)" '%si:s8'
+}
+
+@test "a library's exported variable is found through its GOT" {
+	local slot measure
+	needs_feature libdw
+	slot=$(readelf -rW libshapes.so | awk '/GLOB_DAT.* total/ { print $1 }')
+	measure=$(nm libshapes.so | awk '$3 == "measure" { print $1 }')
+	assert_equal "$(locations 'measure total' --exec ./libshapes.so)" "+u0(+u0(%ip+$((16#$slot - 16#$measure))))"
+}
+
 @test "a global is found from the program counter" {
 	local total measure
 	needs_feature libdw
