@@ -7,6 +7,9 @@
 #if HAVE_LIBDW
 #include "probe/line_starts.h"
 
+/* How well a scope suits a statement's address. */
+enum fit { FIT_NONE, FIT_POOR, FIT_EDGE, FIT_WITHIN, FIT_ENTRY };
+
 struct line_search {
 	struct debug_info *info;
 	const char *source, *function;
@@ -20,45 +23,9 @@ struct line_search {
 	size_t row;
 	struct code_point point;
 	uint64_t function_line;
+	enum fit fit;
 	const void *block;
 };
-
-/* Of the functions that are inlined into each other here, the line is in the last to start. */
-static void consider_function(struct line_search *search, Dwarf_Die *function)
-{
-	Dwarf_Die written = function_in_source(function);
-	uint64_t start = die_number(&written, DW_AT_decl_line, 0);
-
-	if (start > search->line || start < search->function_line ||
-	    !path_is_source(die_file(&written), search->source))
-		return;
-	search->point.function = *function;
-	search->function_line = start;
-	search->block = function->addr;
-}
-
-static void descend(struct line_search *search, Dwarf_Die *scope, int depth)
-{
-	if (depth > SCOPE_DEPTH_MAX)
-		return;
-	die_each(child, scope) {
-		int tag = dwarf_tag(child);
-
-		if (dwarf_haspc(child, search->point.address) <= 0) {
-			if (!search->point.subprogram.addr &&
-			    die_may_hold_functions(search->info, child))
-				descend(search, child, depth + 1);
-			continue;
-		}
-		if (tag == DW_TAG_subprogram)
-			search->point.subprogram = *child;
-		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
-			consider_function(search, child);
-		else if (tag == DW_TAG_lexical_block && search->block == scope->addr)
-			search->block = child->addr;
-		descend(search, child, depth + 1);
-	}
-}
 
 /* 0 if the row starts no statement on those lines of that file. */
 static uint64_t statement_line(Dwarf_Line *row, const char *source, uint64_t first, uint64_t last)
@@ -71,6 +38,88 @@ static uint64_t statement_line(Dwarf_Line *row, const char *source, uint64_t fir
 	    dwarf_lineendsequence(row, &is_end) || is_end)
 		return 0;
 	return path_is_source(dwarf_linesrc(row, NULL, NULL) ?: "", source) ? number : 0;
+}
+
+/* gcc puts a statement that has no code yet, or none left, at the edge of its scope's code. */
+static enum fit fit_of(Dwarf_Die *scope, uint64_t address)
+{
+	const int tag = dwarf_tag(scope);
+	const bool takes_edges = tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block;
+	enum fit fit = FIT_NONE;
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(scope, at, &base, &start, &end)) > 0;) {
+		if (start <= address && address < end)
+			return FIT_WITHIN;
+		if (address == end && takes_edges)
+			fit = FIT_EDGE;
+	}
+	return takes_edges && !dwarf_entrypc(scope, &start) && start == address ? FIT_EDGE : fit;
+}
+
+/* Whether the row in hand, or one before it at its address, is on a function's first line. */
+static bool has_just_entered(const struct line_search *search, uint64_t first_line)
+{
+	Dwarf_Addr address;
+
+	for (size_t i = search->row; i < search->row_count; i--) {
+		Dwarf_Line *row = dwarf_onesrcline(search->rows, i);
+
+		if (dwarf_lineaddr(row, &address) || address != search->point.address)
+			break;
+		if (statement_line(row, search->source, first_line, first_line))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Of the functions that are inlined into each other here, the line is in the last to start. Where
+ * one call of it ends and the next begins, the order of the rows says which has the line.
+ */
+static void consider_function(struct line_search *search, Dwarf_Die *function, enum fit fit)
+{
+	Dwarf_Die written = function_in_source(function);
+	uint64_t start = die_number(&written, DW_AT_decl_line, 0);
+	Dwarf_Addr entry;
+
+	if (start > search->line || start < search->function_line ||
+	    !path_is_source(die_file(&written), search->source))
+		return;
+	if (dwarf_hasattr(function, DW_AT_GNU_entry_view) && die_entry(function, &entry) &&
+	    entry == search->point.address)
+		fit = has_just_entered(search, start) ? FIT_ENTRY : FIT_POOR;
+	if (start == search->function_line && fit < search->fit)
+		return;
+	search->point.function = *function;
+	search->function_line = start;
+	search->fit = fit;
+	search->block = function->addr;
+}
+
+static void descend(struct line_search *search, Dwarf_Die *scope, int depth)
+{
+	if (depth > SCOPE_DEPTH_MAX)
+		return;
+	die_each(child, scope) {
+		const int tag = dwarf_tag(child);
+		const enum fit fit = fit_of(child, search->point.address);
+
+		if (!fit) {
+			if (!search->point.subprogram.addr &&
+			    die_may_hold_functions(search->info, child))
+				descend(search, child, depth + 1);
+			continue;
+		}
+		if (tag == DW_TAG_subprogram)
+			search->point.subprogram = *child;
+		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
+			consider_function(search, child, fit);
+		else if (tag == DW_TAG_lexical_block && fit == FIT_WITHIN &&
+			 search->block == scope->addr)
+			search->block = child->addr;
+		descend(search, child, depth + 1);
+	}
 }
 
 static bool row_is_in_symbol(const struct line_search *search, size_t row, Dwarf_Addr *address)

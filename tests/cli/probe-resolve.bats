@@ -180,6 +180,7 @@ refused() {
 		3 in each case
 		4 in each round
 		1 just once
+		3 after a choice
 	END
 }
 
@@ -190,7 +191,7 @@ refused() {
 	gcc -g -O2 -shared -fPIC "$FIXTURES/copies.c" -o copies
 	assert_matches "$(locations "copies.c:$line value" --exec ./copies)" '%di \* .* \+ .*\\50 \* |\\50 \* .* \+ .*%di \* '
 	"$CLANG" -g -O2 -shared -fPIC "$FIXTURES/copies.c" -o copies
-	assert_equal "$(locations 'widened wide' --exec ./copies)" '%si:s8'
+	assert_matches "$(locations 'widened wide' --exec ./copies)" '%di.*:s32$'
 }
 
 @test "a library's exported variable is found through its GOT" {
