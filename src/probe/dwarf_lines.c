@@ -60,16 +60,10 @@ static enum fit fit_of(Dwarf_Die *scope, uint64_t address)
 /* Whether the row in hand, or one before it at its address, is on a function's first line. */
 static bool has_just_entered(const struct line_search *search, uint64_t first_line)
 {
-	Dwarf_Addr address;
-
-	for (size_t i = search->row; i < search->row_count; i--) {
-		Dwarf_Line *row = dwarf_onesrcline(search->rows, i);
-
-		if (dwarf_lineaddr(row, &address) || address != search->point.address)
-			break;
-		if (statement_line(row, search->source, first_line, first_line))
+	for (size_t back = 0; search->point.has_view && back <= search->point.view; back++)
+		if (statement_line(dwarf_onesrcline(search->rows, search->row - back),
+				   search->source, first_line, first_line))
 			return true;
-	}
 	return false;
 }
 
@@ -293,13 +287,23 @@ void add_line_sites(struct debug_info *info, Dwarf_Die *unit, const char *source
 
 	if (!uses_source(unit, source) || dwarf_getsrclines(unit, &search.rows, &search.row_count))
 		return;
-	for (; search.row < search.row_count; search.row++) {
+	for (search.point.has_view = true; search.row < search.row_count; search.row++) {
 		Dwarf_Line *row = dwarf_onesrcline(search.rows, search.row);
+		const uint64_t before = search.point.address;
+		bool is_end = false;
 
-		if (statement_line(row, source, line, line) &&
-		    !dwarf_lineaddr(row, &search.point.address))
+		/* The end of a sequence is no place, and the next may start at its address. */
+		if (dwarf_lineendsequence(row, &is_end) || is_end ||
+		    dwarf_lineaddr(row, &search.point.address)) {
+			search.point.address = UINT64_MAX;
+			continue;
+		}
+		search.point.view =
+			search.row && search.point.address == before ? search.point.view + 1 : 0;
+		if (statement_line(row, source, line, line))
 			add_address(search, unit, false);
 	}
+	search.point.has_view = false;
 	add_calls(search, unit, unit, 0);
 }
 #endif

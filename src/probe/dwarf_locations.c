@@ -9,12 +9,6 @@
 
 enum { NESTING_MAX = 3 };
 
-struct expression {
-	Dwarf_Attribute attribute; /* that it is from */
-	Dwarf_Op *ops;
-	size_t count;
-};
-
 /* Runs an expression with recipes in place of numbers. */
 struct machine {
 	struct debug_info *info;
@@ -171,29 +165,6 @@ static void combine(struct machine *machine, uint8_t atom)
 	fail(machine, TOO_COMPLEX);
 }
 
-/*
- * gcc gives an empty range to a location that holds between two statements at one address. Where
- * a function starts, the first is wanted: a later one may be of a parameter that has been changed.
- */
-static bool expression_at(const struct code_point *point, Dwarf_Attribute *attribute,
-			  struct expression *found)
-{
-	struct expression next = { .attribute = *attribute };
-	Dwarf_Addr base, start, end;
-
-	found->count = 0;
-	for (ptrdiff_t at = 0; (at = dwarf_getlocations(attribute, at, &base, &start, &end,
-							&next.ops, &next.count)) > 0;) {
-		bool covers = start <= point->address && point->address < end;
-
-		if (covers || start == point->address)
-			*found = next;
-		if (covers || (found->count && point->starts_function))
-			break;
-	}
-	return found->count;
-}
-
 static void push_result_of(struct machine *machine, struct expression expression)
 {
 	struct machine inner = { .info = machine->info,
@@ -217,10 +188,9 @@ static bool is_at_entry(const struct code_point *point)
 static void push_frame_base(struct machine *machine)
 {
 	struct expression base;
-	Dwarf_Attribute attribute;
 
-	if (!dwarf_attr(&machine->point.subprogram, DW_AT_frame_base, &attribute) ||
-	    !expression_at(&machine->point, &attribute, &base))
+	if (!expression_at(machine->info, &machine->point, &machine->point.subprogram,
+			   DW_AT_frame_base, &base))
 		return fail(machine, "the function's frame is not described");
 	push_result_of(machine, base);
 }
@@ -473,8 +443,8 @@ void locate_variable(struct debug_info *info, const struct code_point *point, Dw
 	Dwarf_Attribute attribute;
 
 	info->search->depends_on_build = true;
-	if (dwarf_attr(variable, DW_AT_location, &attribute))
-		expression_at(point, &attribute, &machine.expression);
+	if (dwarf_hasattr(variable, DW_AT_location))
+		expression_at(info, point, variable, DW_AT_location, &machine.expression);
 	else if (dwarf_attr_integrate(variable, DW_AT_const_value, &attribute))
 		push_constant_value(&machine, &attribute);
 

@@ -33,7 +33,8 @@ struct code_point {
 	const struct text_symbol *symbol;
 	Dwarf_Die subprogram; /* which has the frame */
 	Dwarf_Die function; /* the same, or a call that is inlined in it */
-	bool starts_function;
+	bool starts_function, has_view;
+	uint64_t view; /* how many rows of the line table come before it at its address */
 };
 
 /* dwarf_file.c: the file, its units and their entries */
@@ -90,6 +91,18 @@ uint32_t type_of_variable(struct debug_info *info, Dwarf_Die *variable, int reac
 
 /* Of a parameter, or of a function's result. */
 struct abi_traits traits_of_variable(Dwarf_Die *variable);
+
+/* dwarf_views.c */
+
+struct expression {
+	Dwarf_Attribute attribute; /* that it is from */
+	Dwarf_Op *ops;
+	size_t count;
+};
+
+/* The one that the owner's attribute `name` has for the point. False if there is none. */
+bool expression_at(const struct debug_info *info, const struct code_point *point, Dwarf_Die *owner,
+		   unsigned int name, struct expression *found);
 
 /* dwarf_locations.c */
 

@@ -184,12 +184,26 @@ refused() {
 	END
 }
 
+@test "statements at one address each see their own value" {
+	local flags value
+	needs_feature libdw
+	for flags in -gdwarf-4 -gdwarf-5 '-g -gz'; do
+		# shellcheck disable=SC2086 # one flag or two
+		gcc $flags -O2 -shared -fPIC "$FIXTURES/copies.c" -o copies
+		for value in 1 3; do
+			assert_equal "$(locations "copies.c:$(grep -n "from $value" "$FIXTURES/copies.c" | cut -d: -f1) step" \
+				--exec ./copies)" "\\$value"
+		done
+	done
+}
+
 @test "a location may choose, or convert" {
 	local line
 	needs_feature libdw
 	line=$(grep -n 'after a choice' "$FIXTURES/copies.c" | cut -d: -f1)
 	gcc -g -O2 -shared -fPIC "$FIXTURES/copies.c" -o copies
-	assert_matches "$(locations "copies.c:$line value" --exec ./copies)" '%di \* .* \+ .*\\50 \* |\\50 \* .* \+ .*%di \* '
+	assert_json "$(sites ./copies "copies.c:$line value")" \
+		'map(.args[0].location) | all and any(contains("\\50 * ") and contains(" == "))'
 	"$CLANG" -g -O2 -shared -fPIC "$FIXTURES/copies.c" -o copies
 	assert_matches "$(locations 'widened wide' --exec ./copies)" '%di.*:s32$'
 }
