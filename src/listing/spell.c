@@ -81,7 +81,8 @@ bool insn_is_unknown_variant(const struct listing *listing, const struct insn *i
 static bool loads_own_type_id(const struct insn *insn)
 {
 	return insn->ref && insn->ref->kind == REF_CORE &&
-	       str_after(insn->ref->name, "local_type_id(");
+	       (str_after(insn->ref->name, "local_type_id(") ||
+		str_after(insn->ref->name, "kernel_type_id("));
 }
 
 static void spell_bpf(const struct listing *listing, const struct insn *insn, const char *target,

@@ -83,6 +83,21 @@ code() {
 	assert_equal "$(bpfinspect obj dump --stable flows.o)" "$plain"
 }
 
+@test "--stable shows no type's id" {
+	cat >ids.c <<-'END'
+		struct wanted { int n; };
+		EXTRA
+		__attribute__((section("tc"))) int ids(void *ctx)
+		{
+			return __builtin_btf_type_id(*(struct wanted *)0, 0) *
+			       __builtin_btf_type_id(*(struct wanted *)0, 1);
+		}
+	END
+	compile_bpf ids.c few.o -DEXTRA=
+	compile_bpf ids.c more.o '-DEXTRA=__attribute__((section("tc"))) int other(short *a) { return 0; }'
+	assert_equal "$(code more.o prog ids)" "$(code few.o prog ids)"
+}
+
 @test "--stable shows every edit" {
 	local edit plain
 	plain=$(code "$(fixture flows)")
