@@ -17,6 +17,17 @@ static struct btf *copy_types(struct object *object)
 	return copy;
 }
 
+/* GCC 12 calls a char both signed and a character, and the kernel then refuses all of the BTF. */
+static void settle_chars(struct btf *btf)
+{
+	for (uint32_t id = 1; id < btf__type_cnt(btf); id++) {
+		struct btf_type *type = (struct btf_type *)btf_type_of(btf, id);
+
+		if (btf_is_int(type) && btf_int_encoding(type) == (BTF_INT_SIGNED | BTF_INT_CHAR))
+			*(uint32_t *)(type + 1) &= ~(BTF_INT_CHAR << 24);
+	}
+}
+
 static int by_offset(const void *a, const void *b)
 {
 	const struct btf_var_secinfo *left = a, *right = b;
@@ -105,6 +116,7 @@ static struct error *encode_btf(struct object *object, enum keep keep)
 			error_new(
 				"a type to be added to it has an empty name, or an impossible size or offset"),
 			"the object or the target's BTF is damaged; build or copy it again");
+	settle_chars(btf);
 	settle_datasecs(object, btf);
 	TRY(ext_encode(object, btf, keep, &ext));
 

@@ -14,6 +14,7 @@ setup_file() {
 	cp "$(fixture pointers -DONE_MORE_BRANCH)" "$GUEST_FILES/branch.o"
 	cp "$(fixture calls -g0)" "$GUEST_FILES/no-btf.o"
 	cp "$(xdp_objects xdpfilt_alw_all)" "$GUEST_FILES/filter.o"
+	bpf-gcc -O2 -gbtf -c "$FIXTURES/settings.bpf.c" -o "$GUEST_FILES/gcc.o"
 	guest_start
 	guest "bpftool prog loadall flows.o $PINS/flows pinmaps $PINS/maps &&
 	       bpftool prog loadall moved.o $PINS/moved && bpftool prog load filter.o $PINS/filter"
@@ -166,6 +167,10 @@ comparable() {
 		assert_matches "$dump" '^subprog#1:$'
 		assert_matches "$dump" 'callq? subprog#1$'
 	done
+}
+
+@test "the kernel takes GCC's types, so that its globals have names" {
+	assert_matches "$(guest 'bpfinspect prog dump xlated obj gcc.o --stable')" '= &first$'
 }
 
 @test "kptr_restrict is named, and never gives a blind stable dump" {
