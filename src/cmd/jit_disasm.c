@@ -63,6 +63,9 @@ static struct error *read_images(struct ctx *ctx, const struct disasm_args *args
 	}
 	if (!args->path && !content.len)
 		TRY(read_live_log(ctx->arena, &content));
+	if (content.len > 2 && !memcmp(content.at, "\x1f\x8b", 2))
+		return error_hint(error_new("%s is compressed", args->path ?: "the log"),
+				  "write zcat FILE | bpfinspect jit disasm");
 	content = text_from_file(ctx->arena, content);
 	/* A log that was being written in a crash has runs of NULs. */
 	for (uint8_t *nul = (uint8_t *)content.at;

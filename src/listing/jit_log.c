@@ -158,11 +158,25 @@ static struct jit_images final_passes(struct arena *arena, const struct jit_imag
 	return kept;
 }
 
-/* A log that was pasted from a web page has spaces that do not break. */
-static const char *with_plain_spaces(struct buf *line, const char *text, size_t length)
+/* Of a terminal's "ESC [ 3 1 m" at the start of the text, or 0. */
+static size_t colour_length(const char *text)
+{
+	const char *codes = str_after(text, "\033[");
+	const char *end = codes ? codes + strspn(codes, "0123456789;:") : NULL;
+
+	return end && *end == 'm' ? end + 1 - text : 0;
+}
+
+/* A log from a terminal has colours, and one from a web page has spaces that do not break. */
+static const char *as_plain_text(struct buf *line, const char *text, size_t length)
 {
 	buf_clear(line);
 	for (size_t i = 0; i < length; i++) {
+		if (colour_length(text + i)) {
+			i += colour_length(text + i) - 1;
+			continue;
+		}
+
 		const bool is_space = str_after(text + i, NO_BREAK_SPACE);
 
 		buf_char(line, (char)(is_space ? ' ' : text[i]));
@@ -179,7 +193,7 @@ struct error *jit_log_parse(struct arena *arena, const char *log, struct jit_ima
 	for (size_t length; *log; log += length + (log[length] != '\0')) {
 		length = strcspn(log, "\r\n");
 
-		const char *text = with_plain_spaces(&line, log, length);
+		const char *text = as_plain_text(&line, log, length);
 		const char *header = strstr(text, "flen=");
 		if (header && strstr(header, " proglen="))
 			add_header(&parser, header);

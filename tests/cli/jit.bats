@@ -21,6 +21,13 @@ setup() {
 	assert_equal "$(iconv -t utf-16 "$LOG" | bpfinspect jit disasm --all -f -)" "$expected"
 }
 
+@test "dmesg's colours change nothing, and a rotated log is said to be compressed" {
+	assert_equal "$(sed 's/JIT code: /\x1b[33m&\x1b[0m\x1b[31m/; s/$/\x1b[0m/' "$LOG" | bpfinspect jit disasm --all)" \
+		"$(bpfinspect jit disasm --all -f "$LOG")"
+	run --separate-stderr bpfinspect jit disasm -f <(gzip -c "$LOG")
+	assert_error compressed zcat
+}
+
 @test "a cut image is reported as cut" {
 	run --separate-stderr bpfinspect jit disasm -f <(head -n -1 "$LOG")
 	assert_contains "$output" 'cut after 16 of 27 bytes'
