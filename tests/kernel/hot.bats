@@ -50,7 +50,8 @@ while_spinning() {
 @test "the loop that dominates a program gets most of its samples" {
 	json=$(while_spinning "bpfinspect -j prog annotate $SPIN duration 1")
 	assert_json "$json" '[.[] | [.insns[].samples] | add] | .[1] >= 20 and .[1] > 9 * .[0]'
-	text=$(while_spinning "timeout -s INT 3 bpfinspect prog annotate $SPIN")
+	text=$(while_spinning "rm -f note; bpfinspect prog annotate $SPIN 2>note & sampler=\$!
+		until grep -qs sampling note; do sleep 0.1; done; sleep 1; kill -INT \$sampler; wait \$sampler")
 	assert_matches "$(sed -n 2p <<<"$text")" '^ *[0-9.]+%  spin.bpf.c:(11|12) '
 }
 
