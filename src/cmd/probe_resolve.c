@@ -53,8 +53,7 @@ struct error *probe_from_args(struct ctx *ctx, const struct probe_args *args, st
 	spec.exec = args->exec ?: spec.exec;
 	TRY(probe_resolve(ctx, &spec, probe), "%s", spec.function ?: spec.source);
 	/* The wrapper of a system call is only ever called through a table. */
-	bool is_wrapper =
-		probe->arch && str_after(spec.function ?: "", probe->arch->syscall_prefix);
+	bool is_wrapper = probe->arch && arch_syscall_of(probe->arch, spec.function);
 	if (probe->may_miss_inlined && spec.inlines == SPEC_UNSAID && !is_wrapper)
 		out_note(ctx->log, "without DWARF, calls to '%s' that were inlined are missed",
 			 spec.function);

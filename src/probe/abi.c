@@ -278,12 +278,16 @@ struct operand abi_word(struct arena *arena, const struct arch *arch, uint32_t i
 	return word;
 }
 
-struct operand abi_syscall_arg(struct arena *arena, const struct arch *arch, uint32_t index)
+struct operand abi_syscall_arg(struct arena *arena, const struct arch *arch,
+			       const struct syscall_convention *convention, uint32_t index)
 {
 	struct operand arg = operand_in_register(arena, "", arch->args[0]);
 
 	recipe_offset(arena, &arg.pieces.at->recipe,
-		      arch_register(arch, arch->syscall_args[index])->offset);
-	*arg.pieces.at = (struct piece){ arg.pieces.at->recipe, .in_memory = true };
+		      arch_register(arch, convention->args[index])->offset);
+	if (convention->word_size < WORD)
+		recipe_load(arena, &arg.pieces.at->recipe, convention->word_size, MEMORY_KERNEL);
+	else
+		*arg.pieces.at = (struct piece){ arg.pieces.at->recipe, .in_memory = true };
 	return arg;
 }

@@ -24,6 +24,7 @@ struct operand abi_result(struct arena *arena, const struct arch *arch, struct p
 /* Argument `index`, from 0, of a function that takes only words. */
 struct operand abi_word(struct arena *arena, const struct arch *arch, uint32_t index);
 /* Argument `index` of the system call whose wrapper has just been entered. */
-struct operand abi_syscall_arg(struct arena *arena, const struct arch *arch, uint32_t index);
+struct operand abi_syscall_arg(struct arena *arena, const struct arch *arch,
+			       const struct syscall_convention *convention, uint32_t index);
 bool operands_have(const struct operands *operands, const char *name);
 struct operand operand_in_register(struct arena *arena, const char *name, unsigned int number);

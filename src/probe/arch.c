@@ -49,8 +49,10 @@ static const struct arch arches[] = {
 		.misaligned_in_memory = true,
 		.skips_empty_args = true,
 		.has_x87 = true,
-		.syscall_prefix = "__x64_sys_",
-		.syscall_args = { DI, SI, DX, R10, R8, R9 },
+		.syscalls = { { "__x64_sys_", { DI, SI, DX, R10, R8, R9 }, 8 },
+			      { "__x64_compat_sys_", { DI, SI, DX, R10, R8, R9 }, 8 },
+			      { "__ia32_sys_", { BX, CX, DX, SI, DI, BP }, 4 },
+			      { "__ia32_compat_sys_", { BX, CX, DX, SI, DI, BP }, 4 } },
 	},
 	{
 		.name = "arm64",
@@ -68,8 +70,8 @@ static const struct arch arches[] = {
 		.args_stay_on_stack = true,
 		.aligns_register_pairs = true,
 		.float_struct_max = 4,
-		.syscall_prefix = "__arm64_sys_",
-		.syscall_args = { 0, 1, 2, 3, 4, 5 },
+		.syscalls = { { "__arm64_sys_", { 0, 1, 2, 3, 4, 5 }, 8 },
+			      { "__arm64_compat_sys_", { 0, 1, 2, 3, 4, 5 }, 4 } },
 	},
 };
 
@@ -97,6 +99,14 @@ struct error *arch_of_btf(const struct btf *btf, const struct arch **arch)
 		if (btf_field_find(btf, registers, (*arch)->telltale, &field))
 			return NULL;
 	return unsupported();
+}
+
+const struct syscall_convention *arch_syscall_of(const struct arch *arch, const char *function)
+{
+	array_each(convention, arch->syscalls)
+		if (convention->prefix && function && str_after(function, convention->prefix))
+			return convention;
+	return NULL;
 }
 
 const struct cpu_register *arch_register(const struct arch *arch, unsigned int number)

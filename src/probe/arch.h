@@ -5,13 +5,19 @@
 
 #include "base/error.h"
 
-enum { ARCH_ARGS_MAX = 8, SYSCALL_ARGS = 6 };
+enum { ARCH_ARGS_MAX = 8, SYSCALL_ARGS = 6, SYSCALL_CONVENTIONS_MAX = 4 };
 
 struct cpu_register {
 	const char *name; /* as kprobes have it: "di" */
 	const char *alias; /* "rdi", or NULL */
 	uint16_t number;
 	uint16_t offset; /* in struct pt_regs */
+};
+
+struct syscall_convention {
+	const char *prefix; /* of its wrappers */
+	uint16_t args[SYSCALL_ARGS];
+	uint8_t word_size;
 };
 
 struct arch {
@@ -38,13 +44,15 @@ struct arch {
 	bool skips_empty_args; /* a C++ class without members takes no register */
 	bool has_x87; /* a long double goes on the stack */
 
-	const char *syscall_prefix;
-	uint16_t syscall_args[SYSCALL_ARGS];
+	struct syscall_convention syscalls[SYSCALL_CONVENTIONS_MAX]; /* its own is the first */
 };
 
 MUST_CHECK struct error *arch_of_machine(uint16_t machine, const struct arch **arch);
 /* For a kernel of which there are only the types. */
 MUST_CHECK struct error *arch_of_btf(const struct btf *btf, const struct arch **arch);
+
+/* NULL unless the function, which may be NULL, is the wrapper of a system call. */
+const struct syscall_convention *arch_syscall_of(const struct arch *arch, const char *function);
 
 /* NULL if a probe cannot see such a register. */
 const struct cpu_register *arch_register(const struct arch *arch, unsigned int number);

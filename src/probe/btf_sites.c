@@ -116,7 +116,7 @@ void site_from_symbol(struct arena *arena, const struct btf_target *target,
 void site_from_btf_alone(struct arena *arena, const struct btf_target *target, struct probe *probe)
 {
 	const char *name = probe->spec.function;
-	const char *call = probe->arch ? str_after(name, probe->arch->syscall_prefix) : NULL;
+	const char *call = probe->arch ? str_after(name, probe->arch->syscalls->prefix) : NULL;
 	uint32_t function = find_function(target->btf, name);
 
 	/* The wrapper of a system call may be there under another name. */

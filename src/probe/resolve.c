@@ -361,7 +361,9 @@ static struct error *no_such_function(struct target *target)
 	vec_each(symbol, &target->symbols) {
 		if (is_wanted(target, symbol))
 			TRY(unusable(spec, symbol));
-		else if (!symbol_is_fragment(symbol->name))
+		else if (!symbol_is_fragment(symbol->name) &&
+			 (!spec->module || uses_dwarf(target) || !target->is_running ||
+			  str_equal(symbol->module, spec->module)))
 			nearest_offer(&target->nearest, symbol->name);
 	}
 	for (uint32_t id = 1; btf && id < btf__type_cnt(btf); id++)

@@ -17,7 +17,7 @@ static bool is_syscall_entry(const struct finder *finder)
 	const struct spec *spec = &finder->probe->spec;
 
 	return finder->site->at_entry && !spec->exec &&
-	       str_after(spec->function ?: "", finder->evaluation.arch->syscall_prefix);
+	       arch_syscall_of(finder->evaluation.arch, spec->function);
 }
 
 static struct error *find_variable(const struct finder *finder, const char *name,
@@ -68,7 +68,7 @@ static struct error *find_by_position(struct finder *finder, uint32_t index, str
 			return error_new("a system call has no more than %d arguments",
 					 SYSCALL_ARGS);
 		finder->evaluation.pointers_are_user = true;
-		*found = abi_syscall_arg(arena, arch, index);
+		*found = abi_syscall_arg(arena, arch, arch_syscall_of(arch, spec->function), index);
 	} else if (index < site->params.len) {
 		*found = site->params.at[index];
 	} else if (site->at_entry && (site->unknown || site->variadic)) {

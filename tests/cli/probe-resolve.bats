@@ -63,6 +63,11 @@ refused() {
 	assert_equal "$(locations 'memcpy $arg3' --btf "$(kernel_btf 6.12)")" '%dx'
 }
 
+@test "a 32-bit system call has its own registers" {
+	assert_equal "$(locations '__ia32_compat_sys_openat $arg1 $arg4' --btf "$(kernel_btf 6.1)")" \
+		'+0(%di+40):u32 +0(%di+104):u32'
+}
+
 @test "BTF alone says what it cannot do" {
 	run --separate-stderr "$BPFINSPECT" probe resolve vfs_llseek --btf "$(kernel_btf 6.1)"
 	assert_contains "$stderr" 'inlined are missed'

@@ -116,6 +116,9 @@ READY='rm -f up; ready() { until [ -e up ]; do sleep 0.05; done; }'
 	assert_contains "$(guest 'bpfinspect probe resolve "m_show m" 2>&1')" "2 functions have the name 'm_show'"
 	run --separate-stderr guest 'bpfinspect probe resolve "module=no-such;f"'
 	assert_error "no module 'no_such' is loaded"
+	run --separate-stderr guest 'ip link add type dummy; bpfinspect probe resolve "module=dummy;vfs_write"'
+	assert_error "no function 'vfs_write' in dummy"
+	assert_lacks "$stderr" 'mean vfs_write'
 }
 
 @test "lost events are counted" {

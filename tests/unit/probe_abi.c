@@ -99,7 +99,7 @@ static void system_calls_have_their_own_registers(void **state UNUSED)
 
 	array_each(machine, machines) {
 		assert_false(failed(arch_of_machine(*machine, &arch)));
-		const struct operand fourth = abi_syscall_arg(arena, arch, 3);
+		const struct operand fourth = abi_syscall_arg(arena, arch, arch->syscalls, 3);
 		describe(&text, arch, &fourth);
 	}
 	assert_string_equal(buf_text(&text), "*%di+56 *%x0+24");
