@@ -45,7 +45,7 @@ static int shape_by_type(const struct value *value)
 
 static int shape_of(const struct value *value)
 {
-	static const int shapes[] = { [FORMAT_BY_TYPE] = AS_HEX,
+	static const int shapes[] = { [FORMAT_BY_TYPE] = AS_WORD,
 				      [FORMAT_UNSIGNED] = AS_UNSIGNED,
 				      [FORMAT_SIGNED] = AS_SIGNED,
 				      [FORMAT_HEX] = AS_HEX,
@@ -117,6 +117,10 @@ static void emit_column(struct out *out, const struct hit_column *column,
 		break;
 	case AS_HEX:
 		out_hex(out, name, "0x{}", number);
+		break;
+	case AS_WORD:
+		out_hex(out, NULL, "0x{}", number);
+		out_uint(out, name, NULL, number);
 		break;
 	case AS_BOOL:
 		out_bool(out, name, "{}", number);

@@ -7,7 +7,7 @@
 
 struct hit_column {
 	const struct value *value; /* as the first site that has it sees it */
-	enum { AS_UNSIGNED, AS_SIGNED, AS_HEX, AS_BOOL, AS_ENUM, AS_STRING } shape;
+	enum { AS_UNSIGNED, AS_SIGNED, AS_HEX, AS_WORD, AS_BOOL, AS_ENUM, AS_STRING } shape;
 	uint32_t string; /* its index among the strings */
 };
 

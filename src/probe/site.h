@@ -30,6 +30,7 @@ enum value_format { FORMAT_BY_TYPE, FORMAT_UNSIGNED, FORMAT_SIGNED, FORMAT_HEX, 
 /* What one ARG comes to at one site. */
 struct value {
 	const char *name; /* its NAME=, or else as it was written */
+	bool is_implied; /* by $params */
 	const char *error; /* why this site lacks it; the rest is then unset */
 	struct recipe recipe;
 	const char *type; /* as C has it */
@@ -71,5 +72,6 @@ struct probe {
 /* Finds one site or more, and their values. An ARG that is wrong at every site is an error. */
 MUST_CHECK struct error *probe_resolve(struct ctx *ctx, const struct spec *spec,
 				       struct probe *probe);
-/* Before a probe is used: refuses a value that no site has, and warns of one that some lack. */
+/* Before a probe is used: refuses a named value that no site has, and warns of one that some lack.
+ */
 MUST_CHECK struct error *probe_review(struct ctx *ctx, const struct probe *probe);

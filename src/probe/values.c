@@ -165,6 +165,8 @@ static struct error *find_all_params(struct arena *arena, struct probe *probe)
 					      .position = i + 1 };
 
 		TRY(find_everywhere(arena, probe, &arg));
+		vec_each(site, &probe->sites)
+			vec_last(&site->values)->is_implied = true;
 	}
 	return NULL;
 }
@@ -193,9 +195,12 @@ struct error *probe_review(struct ctx *ctx, const struct probe *probe)
 			count += site->values.at[i].error != NULL;
 			lacking = site->values.at[i].error ? &site->values.at[i] : lacking;
 		}
-		if (lacking && count == probe->sites.len)
+		if (lacking && count == probe->sites.len && !lacking->is_implied)
 			return error_new("'%s': %s", lacking->name, lacking->error);
-		if (lacking)
+		if (lacking && count == probe->sites.len)
+			out_warn(ctx->log, "'%s' is never read, and sets bit %zu of err: %s",
+				 lacking->name, i, lacking->error);
+		else if (lacking)
 			out_warn(
 				ctx->log,
 				"%zu of %zu sites lack '%s', and set bit %zu of err; 'probe resolve' lists them",

@@ -105,3 +105,13 @@ rewrite() {
 	assert_equal "$stderr" ''
 	assert_contains "$(readelf -SW out.o)" ' kretprobe/some_function '
 }
+
+@test "a parameter that no site has is an error by name, and else a warning" {
+	needs_feature libdw
+	g++ -g -O2 -shared -fPIC -nostdlib "$FIXTURES/passing.cc" -o passing
+	rewrite 'exec=./passing;e=vector value last'
+	assert_error "'value'"
+	rewrite 'exec=./passing;e=vector $params'
+	assert_status 0
+	assert_contains "$stderr" "'value' is never read, and sets bit 0"
+}

@@ -112,6 +112,11 @@ READY='rm -f up; ready() { until [ -e up ]; do sleep 0.05; done; }'
 		'.args == {mode: "HRTIMER_MODE_REL"}'
 }
 
+@test "a value without a type is a number in JSON" {
+	assert_json "$(guest 'bpfinspect -j probe trace "__x64_sys_lseek at=\$arg2 hex=\$arg2:x64" -- ./workload')" \
+		'.[-1].args == {at: 110, hex: "0x6e"}' --slurp
+}
+
 @test "namesakes and a module that is not loaded are told of" {
 	assert_contains "$(guest 'bpfinspect probe resolve "m_show m" 2>&1')" "2 functions have the name 'm_show'"
 	run --separate-stderr guest 'bpfinspect probe resolve "module=no-such;f"'
