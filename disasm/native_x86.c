@@ -2,6 +2,7 @@
 #include "disasm/native_x86.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
 enum { INSN_MAX = 15, UD1 = 0x0fb9, IMUL = 0x0faf, LONG_NOP = 0x0f1f };
 
@@ -167,12 +168,28 @@ static size_t memory_operand(const struct native_op *op, enum syntax syntax)
 	return i;
 }
 
+/* Capstone 5 writes a 64-bit move of -2 as 18446744073709551614. Dumps should not depend on that.
+ */
+static void spell_negative_move(const struct native_function *function, const struct x86_insn *insn,
+				struct native_op *op)
+{
+	const bool intel = function->syntax == SYNTAX_INTEL, is_movabs = insn->opcode != 0xc7;
+	const uint64_t number = is_movabs ? (uint64_t)insn->immediate : -(uint64_t)insn->immediate;
+
+	if (x86_moves_immediate(insn) && insn->rex & REX_W && insn->immediate < 0 &&
+	    op->operand_count == 2)
+		op->operands[intel] =
+			str_format(function->arena, "%s%s%s%" PRIx64, intel ? "" : "$",
+				   is_movabs ? "" : "-", number > 9 ? "0x" : "", number);
+}
+
 void x86_analyse_op(const struct native_function *function, struct native_op *op)
 {
 	struct x86_insn insn = x86_parse(op);
 	uint64_t next = function->address + op->offset + op->size;
 
 	op->flow = flow_of(&insn);
+	spell_negative_move(function, &insn, op);
 	if (has_address(&insn))
 		native_set_value(op, VALUE_MEMORY,
 				 (insn.place == X86_RIP ? next : 0) + insn.displacement,

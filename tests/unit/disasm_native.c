@@ -113,6 +113,15 @@ static void x86_goes_on_after_what_capstone_gets_wrong(UNUSED void **state)
 		   "endbr64; ud1l 0xc(%eax)|%eax; ud1l %esp|%ecx; .byte 0x06; retq; .byte 0x48");
 }
 
+static void x86_negative_moves_are_the_same_with_any_capstone(UNUSED void **state)
+{
+	const char *code = "48b8785634128088ffff 48c7c0feffffff 48c70000ffffff";
+
+	assert_x86(0, code, "movabsq $0xffff888012345678|%rax; movq $-2|%rax; movq $-0x100|(%rax)");
+	assert_x86(INTEL, code,
+		   "movabs rax|0xffff888012345678; mov rax|-2; mov qword ptr [rax]|-0x100");
+}
+
 static void x86_repeated_bytes_keep_their_own_values(UNUSED void **state)
 {
 	assert_x86(NAMED, "8b0510000000 8b0510000000 8b0510000001",
@@ -303,6 +312,7 @@ int main(void)
 		cmocka_unit_test(architectures_have_aliases_and_unknown_ones_an_error),
 		cmocka_unit_test(x86_keeps_prefixes_and_memory_operands_whole),
 		cmocka_unit_test(x86_goes_on_after_what_capstone_gets_wrong),
+		cmocka_unit_test(x86_negative_moves_are_the_same_with_any_capstone),
 		cmocka_unit_test(x86_repeated_bytes_keep_their_own_values),
 		cmocka_unit_test(x86_values_are_named_in_both_syntaxes),
 		cmocka_unit_test(x86_blinding_folds_whatever_its_encoding),
