@@ -15,6 +15,7 @@
 struct header_type {
 	const char *name; /* a unique C identifier, or NULL */
 	uint32_t member_type; /* what a member of this type is declared as; 0 until known */
+	uint32_t whole_size; /* of such a member, once it is known to be no bit-field; or 0 */
 	uint8_t align; /* as it is written; 0 until known */
 	bool packed : 1;
 	bool declared : 1, defined : 1, being_defined : 1;
@@ -57,6 +58,8 @@ MUST_CHECK struct error *header_plan(struct header *header, uint32_t id);
 /* A member as it is written. False if it is mere padding. */
 bool header_field(const struct header *header, const struct btf_type *holder, uint32_t index,
 		  struct btf_field *field);
+/* btf_field_bits(), sooner. */
+uint64_t header_field_bits(const struct header *header, const struct btf_field *field);
 /* In bytes. For a struct or union, this also settles whether it is packed. */
 unsigned int header_align(struct header *header, uint32_t id);
 /* Whether a bit-field at this offset would cross a boundary of its type. */

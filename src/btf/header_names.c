@@ -10,8 +10,11 @@ static const char keywords[] =
 
 static bool is_identifier_char(char c)
 {
-	return (c >= 'a' && c <= 'z') || c == '_' || (c >= 'A' && c <= 'Z') ||
-	       (c >= '0' && c <= '9');
+	static const bool allowed[256] = {
+		['a' ... 'z'] = true, ['A' ... 'Z'] = true, ['0' ... '9'] = true, ['_'] = true
+	};
+
+	return allowed[(uint8_t)c];
 }
 
 /* Most names are ruled out by their first letter and their length. */

@@ -18,18 +18,43 @@ static uint32_t without_va_list(const struct btf *btf, uint32_t id)
 	return id;
 }
 
+static bool read_field(const struct header *header, const struct btf_type *holder, uint32_t index,
+		       struct btf_field *field)
+{
+	*field = btf_field_at(header->btf, holder, index);
+	if (!*field->name) {
+		field->type = btf_strip(header->btf, field->type);
+		return btf_is_composite(btf_type_of(header->btf, field->type));
+	}
+
+	struct header_type *known = &header->types[field->type];
+	field->type = known->member_type =
+		known->member_type ?: without_va_list(header->btf, field->type);
+	if (!field->bit_size && field->bit_offset == btf_member_bit_offset(holder, index))
+		known->whole_size = btf_size_of(header->btf, field->type);
+	return true;
+}
+
+/* Each member is read three times, and most are of a type that has been seen. */
 bool header_field(const struct header *header, const struct btf_type *holder, uint32_t index,
 		  struct btf_field *field)
 {
-	*field = btf_field_at(header->btf, holder, index);
-	if (*field->name) {
-		uint32_t *known = &header->types[field->type].member_type;
+	const struct btf_member *member = btf_members(holder) + index;
+	const struct header_type *known = &header->types[member->type];
+	const char *name = btf__name_by_offset(header->btf, member->name_off);
+	const uint32_t offset = btf_member_bit_offset(holder, index);
 
-		field->type = *known = *known ?: without_va_list(header->btf, field->type);
-		return true;
-	}
-	field->type = btf_strip(header->btf, field->type);
-	return btf_is_composite(btf_type_of(header->btf, field->type));
+	if (!known->whole_size || !*name || offset % 8 || btf_member_bitfield_size(holder, index))
+		return read_field(header, holder, index, field);
+	*field = (struct btf_field){ name, known->member_type, offset, 0 };
+	return true;
+}
+
+uint64_t header_field_bits(const struct header *header, const struct btf_field *field)
+{
+	const uint64_t known = header->types[field->type].whole_size;
+
+	return known && !field->bit_size ? known * 8 : btf_field_bits(header->btf, field);
 }
 
 bool header_straddles(const struct header *header, const struct btf_field *field, uint64_t offset)
@@ -117,7 +142,7 @@ static struct error *require_members(struct header *header, uint32_t id, struct 
 			continue;
 		if (btf_is_struct(type) && field.bit_offset < reached)
 			return inexpressible(header, id, "its members overlap or are out of order");
-		reached = field.bit_offset + btf_field_bits(header->btf, &field);
+		reached = field.bit_offset + header_field_bits(header, &field);
 		TRY(*field.name ? require(header, field.type, by_value(need, true)) :
 				  require_members(header, field.type, need));
 	}

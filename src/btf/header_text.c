@@ -170,7 +170,7 @@ static void write_composite(struct header *header, uint32_t id, const char *tag,
 			write_padding(header, reached, field.bit_offset, place.indent);
 		write_member(header, &field, place);
 
-		const uint64_t end = field.bit_offset + btf_field_bits(header->btf, &field);
+		const uint64_t end = field.bit_offset + header_field_bits(header, &field);
 		reached = MAX(reached, end);
 	}
 	if (ROUND_UP(reached, align) < type->size * 8ULL)

@@ -88,29 +88,14 @@ bool out_is_broken(const struct out *out)
 	return out->write_error;
 }
 
-static inline void begin(struct out *out, const char *key, char opener, char closer)
-{
-	const char *end = quick_char(quick_key(out, key), opener);
-
-	if (!end) {
-		json_begin(out, key, opener, closer);
-		return;
-	}
-	advance(out->pending, end);
-	buf_char(&out->closers, closer);
-	out->after_value = false;
-}
-
 void out_record(struct out *out, const char *key)
 {
-	if (out_is_json(out))
-		begin(out, key, '{', '}');
+	out_record_inline(out, key);
 }
 
 void out_list(struct out *out, const char *key)
 {
-	if (out_is_json(out))
-		begin(out, key, '[', ']');
+	out_list_inline(out, key);
 }
 
 void out_end(struct out *out)

@@ -148,21 +148,38 @@ ALWAYS_INLINE void out_text_inline(struct out *out, const char *text)
 			mempcpy(room(out->pending, strlen(text)), text, strlen(text)));
 }
 
-/* Text has no structure, and spares the calls. */
+ALWAYS_INLINE void quick_begin(struct out *out, const char *key, char opener, char closer)
+{
+	if (out->format == OUT_TEXT)
+		return;
+
+	const char *end = quick_char(quick_key(out, key), opener);
+	if (!end) {
+		json_begin(out, key, opener, closer);
+		return;
+	}
+	advance(out->pending, end);
+	buf_char(&out->closers, closer);
+	out->after_value = false;
+}
+
 ALWAYS_INLINE void out_record_inline(struct out *out, const char *key)
 {
-	if (out->format != OUT_TEXT)
-		out_record(out, key);
+	quick_begin(out, key, '{', '}');
 }
 
 ALWAYS_INLINE void out_list_inline(struct out *out, const char *key)
 {
-	if (out->format != OUT_TEXT)
-		out_list(out, key);
+	quick_begin(out, key, '[', ']');
 }
 
+/* The fields within have flushed. */
 ALWAYS_INLINE void out_end_inline(struct out *out)
 {
-	if (out->format != OUT_TEXT)
+	if (out->format == OUT_JSON && !out->muted && out->closers.len > 1) {
+		buf_char(out->pending, out->closers.at[--out->closers.len]);
+		out->after_value = true;
+	} else if (out->format != OUT_TEXT) {
 		out_end(out);
+	}
 }
