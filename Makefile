@@ -103,7 +103,7 @@ SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -iquote src -iquote . -iquote $(BUILD) 
 	$(WARNINGS) $(CPPFLAGS)
 COMPILE := $(CC) $(SOURCE_FLAGS) $(SANITIZERS) $(CFLAGS)
 LINK := $(CC) $(SANITIZERS) $(SANITIZER_LIBS) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
-LIBS := $(MODULE_LIBS) $(LDLIBS)
+LIBS := $(MODULE_LIBS) -pthread $(LDLIBS)
 
 # The program
 

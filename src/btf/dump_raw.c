@@ -160,16 +160,29 @@ static void emit_type(struct out *out, const struct btf *btf, uint32_t id)
 	out_end_inline(out);
 }
 
+struct own_types {
+	const struct btf *btf;
+	uint32_t first_id;
+};
+
+static void emit_own_type(struct out *out, const void *data, size_t index)
+{
+	const struct own_types *types = data;
+
+	emit_type(out, types->btf, types->first_id + index);
+}
+
 void btf_dump_raw(struct out *out, const struct btf *btf, const struct ids *roots)
 {
-	const uint32_t end = roots->len ? 0 : btf__type_cnt(btf);
+	const struct own_types all = { btf, btf_first_own_id(btf) };
 
 	out_record(out, NULL);
 	out_list(out, "types");
 	vec_each(id, roots)
 		emit_type(out, btf, *id);
-	for (uint32_t id = btf_first_own_id(btf); id < end && !out_is_broken(out); id++)
-		emit_type(out, btf, id);
+	if (!roots->len)
+		out_items(out, (struct out_items){ btf__type_cnt(btf) - all.first_id, emit_own_type,
+						   &all });
 	out_end(out);
 	out_end(out);
 }

@@ -23,9 +23,12 @@ struct out {
 
 enum { FLUSH_SIZE = 60 << 10 };
 
+/* Moves `text` to the descriptor, ahead of anything pending. */
+void out_write(struct out *out, struct buf *text);
+
 static inline void flush_if_full(struct out *out)
 {
-	if (out->pending->len >= FLUSH_SIZE)
+	if (out->pending->len >= FLUSH_SIZE && out->fd >= 0)
 		out_flush(out);
 }
 

@@ -44,16 +44,20 @@ void out_set_format(struct out *out, enum out_format format)
 	out->color = false;
 }
 
-void out_flush(struct out *out)
+void out_write(struct out *out, struct buf *text)
 {
-	if (out->fd < 0 || !out->pending->len)
-		return;
 	if (out->fd == STDOUT_FILENO && command_is_abandoned())
 		out->write_error = EINTR;
 	if (!out->write_error)
-		out->write_error = write_all(out->fd, out->pending->at, out->pending->len);
+		out->write_error = write_all(out->fd, text->at, text->len);
 	out->wrote = true;
-	buf_clear(out->pending);
+	buf_clear(text);
+}
+
+void out_flush(struct out *out)
+{
+	if (out->fd >= 0 && out->pending->len)
+		out_write(out, out->pending);
 }
 
 struct error *out_finish(struct out *out)
