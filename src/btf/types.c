@@ -94,6 +94,26 @@ unsigned int btf_pointer_size(const struct btf *btf)
 	return btf__pointer_size(btf) ?: sizeof(uint64_t);
 }
 
+/* libbpf does not tell the size of a string section, only whether an offset lies in it. */
+static uint32_t strings_end(const struct btf *btf)
+{
+	uint32_t last = 0;
+
+	for (uint32_t bit = 1U << 30; bit; bit >>= 1)
+		if (btf__str_by_offset(btf, last | bit))
+			last |= bit;
+	return last + 1;
+}
+
+struct btf_strings btf_own_strings(const struct btf *btf)
+{
+	const uint32_t first = btf__base_btf(btf) ? strings_end(btf__base_btf(btf)) : 0;
+
+	return (struct btf_strings){
+		first, { (const uint8_t *)btf__str_by_offset(btf, first), strings_end(btf) - first }
+	};
+}
+
 uint32_t btf_first_own_id(const struct btf *btf)
 {
 	const struct btf *base = btf__base_btf(btf);

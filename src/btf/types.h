@@ -26,6 +26,14 @@ unsigned int btf_pointer_size(const struct btf *btf);
 /* 1, or for split BTF the id that follows its base's. */
 uint32_t btf_first_own_id(const struct btf *btf);
 
+/* The string section, without that of a base. */
+struct btf_strings {
+	uint32_t first; /* the offset of its first byte */
+	struct bytes bytes;
+};
+
+struct btf_strings btf_own_strings(const struct btf *btf);
+
 #define BTF_KFUNC_TAG "bpf_kfunc"
 /* The FUNCs that have this tag. */
 struct ids btf_tagged_funcs(struct arena *arena, const struct btf *btf, const char *tag);

@@ -7,6 +7,8 @@ struct out {
 	struct buf *pending; /* not yet written; with no descriptor, the result itself */
 	struct buf scratch; /* for formatted values */
 	int fd; /* or -1 */
+	size_t flush_size; /* how much may be pending */
+	struct writer *writer; /* for a draft, which is flushed in its writer's turn */
 	int write_error;
 	enum out_format format;
 	bool terminal;
@@ -21,14 +23,13 @@ struct out {
 	bool after_value; /* the innermost container is not empty */
 };
 
-enum { FLUSH_SIZE = 60 << 10 };
-
 /* Moves `text` to the descriptor, ahead of anything pending. */
 void out_write(struct out *out, struct buf *text);
+void writer_flush(struct writer *writer);
 
 static inline void flush_if_full(struct out *out)
 {
-	if (out->pending->len >= FLUSH_SIZE && out->fd >= 0)
+	if (out->pending->len >= out->flush_size)
 		out_flush(out);
 }
 

@@ -1,5 +1,5 @@
 /* The JSON back end, laid out as bpftool lays it out with -j and -p. */
-#include "out/backend.h"
+#include "out/quick.h"
 
 enum { INDENT = 4 };
 
@@ -44,6 +44,20 @@ static void break_line(struct out *out)
 	buf_fill(out->pending, ' ', INDENT * out->closers.len);
 }
 
+static void add_key(struct buf *buf, const char *key)
+{
+	char *start = room(buf, QUICK_ROOM), *end = quick_plain(start + 1, key);
+
+	if (end) {
+		*start = *end++ = '"';
+		*end++ = ':';
+		advance(buf, end);
+	} else {
+		json_string(buf, key, strlen(key));
+		buf_char(buf, ':');
+	}
+}
+
 bool json_open(struct out *out, const char *key)
 {
 	bool in_record = out->closers.len && *vec_last(&out->closers) == '}';
@@ -57,8 +71,7 @@ bool json_open(struct out *out, const char *key)
 		return true;
 	if (pretty)
 		break_line(out);
-	json_string(out->pending, key, strlen(key));
-	buf_char(out->pending, ':');
+	add_key(out->pending, key);
 	if (pretty)
 		buf_char(out->pending, ' ');
 	return true;

@@ -3,7 +3,9 @@
 
 #include "base/file.h"
 #include "base/interrupt.h"
-#include "out/quick.h"
+#include "out/backend.h"
+
+enum { FLUSH_SIZE = 60 << 10 };
 
 struct out *out_to_buf(struct buf *buf, enum out_format format)
 {
@@ -13,6 +15,7 @@ struct out *out_to_buf(struct buf *buf, enum out_format format)
 		.scratch = BUF(buf->arena),
 		.closers = BUF(buf->arena),
 		.fd = -1,
+		.flush_size = SIZE_MAX,
 		.format = format,
 	};
 
@@ -31,6 +34,7 @@ struct out *out_to_fd(struct arena *arena, int fd, enum out_format format, enum 
 	struct out *out = out_to_buf(CLONE(arena, &BUF(arena)), format);
 
 	out->fd = fd;
+	out->flush_size = FLUSH_SIZE;
 	out->terminal = isatty(fd);
 	out->color = format == OUT_TEXT &&
 		     (color == COLOR_ALWAYS ||
@@ -56,7 +60,9 @@ void out_write(struct out *out, struct buf *text)
 
 void out_flush(struct out *out)
 {
-	if (out->fd >= 0 && out->pending->len)
+	if (out->writer)
+		writer_flush(out->writer);
+	else if (out->fd >= 0 && out->pending->len)
 		out_write(out, out->pending);
 }
 
@@ -94,12 +100,14 @@ bool out_is_broken(const struct out *out)
 
 void out_record(struct out *out, const char *key)
 {
-	out_record_inline(out, key);
+	if (out_is_json(out))
+		json_begin(out, key, '{', '}');
 }
 
 void out_list(struct out *out, const char *key)
 {
-	out_list_inline(out, key);
+	if (out_is_json(out))
+		json_begin(out, key, '[', ']');
 }
 
 void out_end(struct out *out)
@@ -162,17 +170,12 @@ void out_str_n(struct out *out, const char *key, const char *template, const cha
 	close_field(out, &slot);
 }
 
-void any_str(struct out *out, const char *key, const char *template, const char *value)
+void out_str(struct out *out, const char *key, const char *template, const char *value)
 {
 	if (value)
 		out_str_n(out, key, template, value, strlen(value));
 	else if (out_is_json(out))
 		out_null(out, key, template);
-}
-
-void out_str(struct out *out, const char *key, const char *template, const char *value)
-{
-	out_str_inline(out, key, template, value);
 }
 
 /* Formats the variable arguments that follow `format` into out->scratch. */
@@ -192,16 +195,11 @@ void out_strf(struct out *out, const char *key, const char *template, const char
 	out_str_n(out, key, template, out->scratch.at, out->scratch.len);
 }
 
-void any_uint(struct out *out, const char *key, const char *template, uint64_t value)
+void out_uint(struct out *out, const char *key, const char *template, uint64_t value)
 {
 	char digits[DIGITS_MAX], *end = digits + DIGITS_MAX;
 
 	literal(out, key, template, digits_decimal(end, value), end);
-}
-
-void out_uint(struct out *out, const char *key, const char *template, uint64_t value)
-{
-	out_uint_inline(out, key, template, value);
 }
 
 void out_int(struct out *out, const char *key, const char *template, int64_t value)

@@ -95,8 +95,8 @@ void out_style(struct out *out, enum style style);
 
 struct out_items {
 	size_t count;
-	/* Emits one whole item. It may run in another thread, so it only reads `data`. */
-	void (*emit)(struct out *out, const void *data, size_t index);
+	/* Emits whole items, up to `end`. It may run in another thread, so it only reads `data`. */
+	void (*emit)(struct out *out, const void *data, size_t first, size_t end);
 	const void *data;
 };
 

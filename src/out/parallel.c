@@ -1,5 +1,4 @@
-/* Long lists, formatted on two cores. Each takes every other run of items, and writes it in turn.
- */
+/* Long lists, formatted on two cores. Each takes every other run of items, and writes in turn. */
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -10,32 +9,58 @@
 /* Few enough for their text to stay in a cache. */
 enum { ITEMS_PER_RUN = 2048, RUNS_AT_LEAST = 8 };
 
+/* A run with more text than this waits for its turn, and is written in parts. */
+enum { DRAFT_SIZE_MAX = 1 << 20 };
+
 struct writer {
 	struct out_items items;
 	size_t first;
 	struct out *draft; /* holds one run */
 	struct out *out; /* to be touched only in this writer's turn */
 	sem_t *own_turn, *next_turn;
+	bool has_turn;
 };
 
 static void emit_range(struct out *out, struct out_items items, size_t first, size_t end)
 {
-	for (size_t i = first; i < MIN(end, items.count) && !out->write_error; i++)
-		items.emit(out, items.data, i);
+	end = MIN(end, items.count);
+	for (size_t i = first; i < end && !out->write_error; i += ITEMS_PER_RUN)
+		items.emit(out, items.data, i, MIN(end, i + ITEMS_PER_RUN));
+}
+
+/* To sleep and be woken takes about as long as a run, so this tries for that long without. */
+static void await_turn(sem_t *turn)
+{
+	enum { TRIES = 100000 };
+
+	for (int i = 0; i < TRIES; i++)
+		if (sem_trywait(turn) == 0)
+			return;
+	while (sem_wait(turn))
+		continue;
+}
+
+void writer_flush(struct writer *writer)
+{
+	if (!writer->has_turn)
+		await_turn(writer->own_turn);
+	writer->has_turn = true;
+	out_write(writer->out, writer->draft->pending);
+	writer->draft->write_error = writer->out->write_error;
 }
 
 static void *write_runs(void *argument)
 {
-	const struct writer writer = *(struct writer *)argument;
-	bool broken = false;
+	struct writer *writer = argument;
+	struct out *draft = writer->draft;
 
-	for (size_t i = writer.first; i < writer.items.count && !broken; i += 2 * ITEMS_PER_RUN) {
-		emit_range(writer.draft, writer.items, i, i + ITEMS_PER_RUN);
-		while (sem_wait(writer.own_turn))
-			continue;
-		out_write(writer.out, writer.draft->pending);
-		broken = out_is_broken(writer.out);
-		sem_post(writer.next_turn);
+	draft->writer = writer;
+	for (size_t i = writer->first; i < writer->items.count && !draft->write_error;
+	     i += 2 * ITEMS_PER_RUN) {
+		emit_range(draft, writer->items, i, i + ITEMS_PER_RUN);
+		writer_flush(writer);
+		writer->has_turn = false;
+		sem_post(writer->next_turn);
 	}
 	return NULL;
 }
@@ -45,6 +70,7 @@ static struct out *draft_for(struct arena *arena, const struct out *out)
 {
 	struct out *draft = out_to_buf(CLONE(arena, &BUF(arena)), out->format);
 
+	draft->flush_size = DRAFT_SIZE_MAX;
 	draft->color = out->color;
 	draft->style = out->style;
 	draft->muted = out->muted;
@@ -75,10 +101,15 @@ static bool emit_on_two_cores(struct out *out, struct out_items items, size_t fi
 	AUTO(arena_free) struct arena *own_arena = arena_new();
 	AUTO(arena_free) struct arena *other_arena = arena_new();
 	sem_t turns[2];
-	struct writer own = { items, first, draft_for(own_arena, out), out, &turns[0], &turns[1] };
-	struct writer other = {
-		items, first + ITEMS_PER_RUN, draft_for(other_arena, out), out, &turns[1], &turns[0]
-	};
+	struct writer own = { items,	 first, draft_for(own_arena, out), out, &turns[0],
+			      &turns[1], false };
+	struct writer other = { items,
+				first + ITEMS_PER_RUN,
+				draft_for(other_arena, out),
+				out,
+				&turns[1],
+				&turns[0],
+				false };
 	pthread_t thread;
 
 	out_flush(out);
