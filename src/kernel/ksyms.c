@@ -1,12 +1,15 @@
 #include "kernel/ksyms.h"
 
+#include <endian.h>
 #include <fcntl.h>
 
 #include "base/file.h"
 #include "base/str.h"
 #include "kernel/kernel.h"
 
-enum { CHUNK_SIZE = 256 << 10, READ_SIZE = 4 << 10 };
+/* Room for a usual kernel at once: nothing is copied, and most of it gets huge pages. */
+enum { CHUNK_SIZE = 8 << 20, SYMBOLS_EXPECTED = 256 << 10 };
+enum { READ_SIZE = 4 << 10 };
 
 /*
  * The kernel takes longer to write the file than we do to run. It lists its own symbols first and
@@ -38,19 +41,34 @@ static struct ksyms *ksyms_of(struct ctx *ctx)
 					     .fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC) };
 
 		kernel->ksyms = CLONE(kernel->arena, &ksyms);
+		vec_reserve(kernel->arena, &kernel->ksyms->list, SYMBOLS_EXPECTED);
 		arena_defer(kernel->arena, close_file, kernel->ksyms);
 	}
 	return kernel->ksyms;
 }
 
+static uint32_t eight_hex_digits(const char *text)
+{
+	uint64_t word;
+
+	memcpy(&word, text, sizeof(word));
+	word = be64toh(word);
+	word = (word & 0x0f0f0f0f0f0f0f0f) + (word >> 6 & 0x0101010101010101) * 9;
+	word = (word | word >> 4) & 0x00ff00ff00ff00ff;
+	word = (word | word >> 8) & 0x0000ffff0000ffff;
+	return word | word >> 16;
+}
+
 /* "ffffffffc0201000 t name\t[module]" */
 static void add_line(struct ksyms *ksyms, char *line, char *end)
 {
+	static const char padding[] = "__pfx_";
 	struct ksym ksym = { 0 };
 
-	for (; *line && *line != ' '; line++)
-		ksym.address = ksym.address << 4 | ((*line & 15) + (*line >> 6) * 9);
-	if (end - line < 4 || str_after(line + 3, "__pfx_"))
+	for (; end - line >= 8 && *line != ' '; line += 8)
+		ksym.address = ksym.address << 32 | eight_hex_digits(line);
+	if (end - line < 4 || *line != ' ' ||
+	    (end - line >= 9 && memcmp(line + 3, padding, sizeof(padding) - 1) == 0))
 		return;
 	ksym.type = line[1];
 	ksym.name = line + 3;
