@@ -435,7 +435,9 @@ static struct error *too_deep(const struct check *check, uint32_t id)
 	return fault(check, id, "types nest deeper than the limit of %d", BTF_DEPTH_MAX);
 }
 
-static struct error *visit_type(struct check *check, uint32_t id, enum use use, unsigned int level)
+/* Most types refer only to those before them, so the outer loop has a copy and makes few calls. */
+ALWAYS_INLINE struct error *visit_in_place(struct check *check, uint32_t id, enum use use,
+					   unsigned int level)
 {
 	struct visit visit = { check, id, type_at(check, id), use, level, .steps = 1 };
 	struct node *node = &check->nodes[id];
@@ -460,6 +462,11 @@ static struct error *visit_type(struct check *check, uint32_t id, enum use use, 
 	node->steps[use] = node->steps[other] = MIN(visit.steps, UINT32_MAX);
 	node->depth[use] = node->depth[other] = visit.depth + 1;
 	return NULL;
+}
+
+static struct error *visit_type(struct check *check, uint32_t id, enum use use, unsigned int level)
+{
+	return visit_in_place(check, id, use, level);
 }
 
 static void adopt_base(struct check *check, const struct btf *base)
@@ -493,6 +500,6 @@ struct error *btf_validate(const struct btf_sections *sections)
 	TRY(index_types(&check));
 	for (uint32_t id = first_id; id < check.end_id; id++)
 		if (check.nodes[id].depth[BY_VALUE] == UNSEEN)
-			TRY(visit_type(&check, id, BY_VALUE, 0));
+			TRY(visit_in_place(&check, id, BY_VALUE, 0));
 	return NULL;
 }
