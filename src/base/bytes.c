@@ -1,10 +1,22 @@
 #include "base/bytes.h"
 
+#include <string.h>
+
 uint64_t load_uint(const void *from, size_t size, bool big_endian)
 {
 	const uint8_t *bytes = from;
 	uint64_t value = 0;
+	uint32_t word;
 
+	/* Relocations and line records consist of these, by the hundred thousand. */
+	if (big_endian == HOST_IS_BIG_ENDIAN && size == sizeof(word)) {
+		memcpy(&word, from, sizeof(word));
+		return word;
+	}
+	if (big_endian == HOST_IS_BIG_ENDIAN && size == sizeof(value)) {
+		memcpy(&value, from, sizeof(value));
+		return value;
+	}
 	for (size_t i = 0; i < size; i++)
 		value = value << 8 | bytes[big_endian ? i : size - 1 - i];
 	return value;
