@@ -244,6 +244,24 @@ static int64_t addend_of(const struct decoder *decoder, const struct section *se
 	return bpf_op_is_wide(op) ? op->imm : 0;
 }
 
+/* There is a record for most instructions, and nearly always in the function of the last. */
+static void attach_lines(const struct decoder *decoder, const struct section *section,
+			 const struct code_section *code)
+{
+	const struct function *function = NULL;
+
+	vec_each(line, &code->lines) {
+		struct insn *insn = function ? function_insn_at(function, line->offset) : NULL;
+
+		if (!insn) {
+			function = function_at(decoder, section, line->offset);
+			insn = function_insn_at(function, line->offset);
+		}
+		insn->line = source_line_new(decoder->object->arena, line->text, line->file,
+					     line->line_col);
+	}
+}
+
 static void apply_records(struct decoder *decoder, const struct code_section *code)
 {
 	const struct object *object = decoder->object;
@@ -257,9 +275,7 @@ static void apply_records(struct decoder *decoder, const struct code_section *co
 			function->type_id = record->type_id;
 		}
 	}
-	vec_each(line, &code->lines)
-		insn_at(decoder, section, line->offset)->line =
-			source_line_new(object->arena, line->text, line->file, line->line_col);
+	attach_lines(decoder, section, code);
 	vec_each(core, &code->cores)
 		insn_at(decoder, section, core->offset)->ref = code_ref_core(object, core);
 	vec_each(reloc, &section->relocs) {
