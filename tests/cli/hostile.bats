@@ -66,7 +66,7 @@ cheaply() {
 
 @test "C compiles" {
 	stays_text 0 btf dump file "$OLD" format c
-	clang --target=bpf -Werror -fsyntax-only -xc out
+	"$CLANG" --target=bpf -Werror -fsyntax-only -xc out
 	for kind in skeleton subskeleton; do
 		stays_text 0 gen "$kind" "$OLD" name hostile
 		gcc -Werror -fsyntax-only -xc out
