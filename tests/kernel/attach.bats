@@ -89,8 +89,8 @@ as_bpftool() {
 	as_bpftool "cgroup tree"
 	assert_json "$output" '[.[].programs[].attach_flags] == ["multi", "override", "", "multi"]'
 	local before=$output shown=("cgroup show $C/a" "cgroup tree $C/a/" "cgroup tree $C effective")
-	assert_equal "$(does "${shown[@]}")" \
-		"$(printf '%s\n' "${shown[@]}" | guest --stdin 'bpftool batch file -')"
+	assert_equal "$(does "${shown[@]}" | grep -v '^processed')" \
+		"$(guest "$(printf 'bpftool %s\n' "${shown[@]}")")"
 
 	refuses "cgroup attach $C/a egress name gate" 'busy with program' multi
 	refuses "cgroup attach $C/a/b egress name gate multi" 'attached there already'

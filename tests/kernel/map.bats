@@ -53,8 +53,9 @@ map lookup pinned $PINS/plain key 1 0
 map getnext pinned $PINS/plain
 map getnext pinned $PINS/wide key 0 0 0 0"
 
+	# Some of Debian's builds of bpftool end a good batch with an error.
 	covers "$(batch -j -f <<<"$script" | jq 'map(.output)')" \
-		"$(guest --stdin 'bpftool -j -f batch file -' <<<"$script" | jq 'map(.output)')"
+		"$(guest --stdin 'bpftool -j -f batch file -' <<<"$script" | jq 'map(select(.command).output)')"
 	assert_equal "$(batch <<<"$script" | grep -v '^processed')" \
 		"$(guest --stdin 'bpftool batch file -' <<<"$script" | grep -v '^processed')"
 }
