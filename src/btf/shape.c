@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "btf/form.h"
+#include "btf/managed.h"
 #include "btf/names.h"
 #include "btf/types.h"
 
@@ -30,21 +31,6 @@ static void note_enumerators(struct flattener *flattener, uint32_t id)
 	}
 }
 
-/* The kernel knows these by name and lets no program look inside; headers differ on what is there.
- */
-static bool is_managed(const struct btf *btf, uint32_t id)
-{
-	static const char *const names[] = {
-		"bpf_spin_lock", "bpf_res_spin_lock", "bpf_timer",   "bpf_wq",	    "bpf_task_work",
-		"bpf_list_head", "bpf_list_node",     "bpf_rb_root", "bpf_rb_node", "bpf_refcount",
-	};
-
-	array_each(name, names)
-		if (str_equal(btf_name_of(btf, id), *name))
-			return btf_is_struct(btf_type_of(btf, id));
-	return false;
-}
-
 /* A tag such as "kptr" makes the kernel own the pointer, and hold it to its type. */
 static const char *pointer_form(const struct flattener *flattener, uint32_t target)
 {
@@ -65,7 +51,8 @@ static const char *scalar_form(struct flattener *flattener, uint32_t id)
 
 	if (btf_is_ptr(type))
 		return pointer_form(flattener, type->type);
-	if (is_managed(flattener->btf, id))
+	/* No program can look inside these, and headers differ on what is there. */
+	if (btf_managed(flattener->btf, id))
 		return btf_name_of(flattener->btf, id);
 	if (btf_is_composite(type))
 		return "struct";
@@ -113,7 +100,7 @@ static void flatten(struct flattener *flattener, const char *path, struct btf_fi
 		buf_format(&counts, "[%u]", btf_array(btf_type_of(btf, id))->nelems);
 
 	const struct btf_type *type = btf_type_of(btf, id);
-	bool has_members = btf_is_composite(type) && btf_vlen(type) && !is_managed(btf, id);
+	bool has_members = btf_is_composite(type) && btf_vlen(type) && !btf_managed(btf, id);
 	if (counts.len || !has_members)
 		vec_push(flattener->arena, &flattener->shape->fields,
 			 (struct shape_field){ path, field.bit_offset,

@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 
+#include "btf/managed.h"
 #include "btf/types.h"
 #include "kernel/map_entries.h"
 
@@ -108,49 +109,9 @@ bool map_reset(const struct map *map, uint64_t runs)
 	}
 }
 
-static bool is_hidden(const struct btf *btf, const struct btf_type *type)
-{
-	static const char *const structs[] = { "bpf_timer", "bpf_wq", "bpf_task_work",
-					       "bpf_list_head", "bpf_rb_root" };
-	const char *name = btf__name_by_offset(btf, type->name_off);
-
-	if (btf_is_type_tag(type))
-		return strstr(name, "kptr");
-	array_each(known, structs)
-		if (btf_is_struct(type) && str_equal(name, *known))
-			return true;
-	return false;
-}
-
 bool map_has_hidden_state(const struct object *object, const struct map_def *def)
 {
-	AUTO(arena_free) struct arena *arena = arena_new();
-	struct table seen = TABLE(arena);
-	struct ids pending = { 0 };
-
-	if (!def->value_type_id)
-		return false;
-	vec_push(arena, &pending, def->value_type_id);
-	while (pending.len) {
-		const uint32_t id = pending.at[--pending.len];
-		const struct btf_type *type = btf_type_of(object->btf, id);
-
-		if (!id || table_at(&seen, id)->number++)
-			continue;
-		if (is_hidden(object->btf, type))
-			return true;
-		for (int i = 0; btf_is_composite(type) && i < btf_vlen(type); i++)
-			vec_push(arena, &pending, btf_members(type)[i].type);
-		for (int i = 0; btf_is_datasec(type) && i < btf_vlen(type); i++)
-			vec_push(arena, &pending, btf_var_secinfos(type)[i].type);
-		if (btf_is_array(type))
-			vec_push(arena, &pending, btf_array(type)->type);
-		/* What a pointer points to is no part of the value, but its tag is. */
-		if (btf_is_mod(type) || btf_is_typedef(type) || btf_is_var(type) ||
-		    (btf_is_ptr(type) && btf_is_type_tag(btf_type_of(object->btf, type->type))))
-			vec_push(arena, &pending, type->type);
-	}
-	return false;
+	return btf_managed_within(object->btf, def->value_type_id) == MANAGED_STATE;
 }
 
 static bool reaches_other_cpus(const struct object *object)
