@@ -6,8 +6,12 @@
 
 enum { NAME_MAX_COMPARED = 127, FAR = 1000 };
 
-/* Edits from a to b, where swapping two neighbours is one and case does not count. */
-static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
+/*
+ * Edits from a to b, where swapping two neighbours is one and case does not count. It gives up
+ * past `allowed`, as most of a kernel's names are after a few letters.
+ */
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length,
+			    size_t allowed)
 {
 	uint8_t rows[3][NAME_MAX_COMPARED + 1] = { 0 };
 
@@ -16,6 +20,7 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
 	for (size_t i = 1; i <= a_length; i++) {
 		const uint8_t *above = rows[(i - 1) % 3], *two_above = rows[(i + 1) % 3];
 		uint8_t *row = rows[i % 3];
+		size_t least = i;
 
 		row[0] = i;
 		for (size_t j = 1; j <= b_length; j++) {
@@ -25,7 +30,10 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
 			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
 				best = MIN(best, two_above[j - 2] + 1);
 			row[j] = best;
+			least = MIN(least, row[j]);
 		}
+		if (least > allowed)
+			return FAR;
 	}
 	return rows[a_length % 3][b_length];
 }
@@ -37,7 +45,7 @@ static size_t distance(const char *wanted, const char *name)
 
 	if (a > NAME_MAX_COMPARED || b > NAME_MAX_COMPARED)
 		return FAR;
-	size_t edits = gap <= allowed ? edit_distance(wanted, a, name, b) : FAR;
+	size_t edits = gap <= allowed ? edit_distance(wanted, a, name, b, allowed) : FAR;
 	if (edits <= allowed)
 		return edits;
 	/* A name that only lacks a prefix or a suffix comes after the slips of the finger. */
