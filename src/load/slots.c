@@ -18,7 +18,7 @@ static void add_slots(struct arena *arena, const struct object *object, const st
 
 	const uint64_t first = map->symbol->value + values.bit_offset / 8;
 	vec_each(slot, &map->symbol->section->relocs)
-		if (slot->offset >= first && slot->offset < map->symbol->value + map->symbol->size)
+		if (slot->offset >= first && symbol_covers(map->symbol, slot->offset))
 			vec_push(
 				arena, slots,
 				(struct program_slot){ map->name, slot->symbol->name,
