@@ -9,6 +9,7 @@
 #include "base/unpack.h"
 #include "gate/code_view.h"
 #include "object/identify.h"
+#include "verifier/debug_names.h"
 
 /* Enough to know an ELF file or an archive by. */
 enum { PEEK_SIZE = 512 };
@@ -45,6 +46,7 @@ struct reading {
 	struct report *report;
 	struct listing listing;
 	struct call_graph graph;
+	struct debug_names *debug;
 	struct table indented;
 	bool has_fitted; /* the object, to some program of the logs */
 };
@@ -160,7 +162,7 @@ static void add_trace(struct reading *reading, const char *path, const struct tr
 
 	if (program) {
 		code = call_graph_listing(&reading->graph, program->symbol);
-		suspect = (struct suspect){ program->name, logs->object, &code };
+		suspect = (struct suspect){ program->name, logs->object, &code, reading->debug };
 		reading->has_fitted = true;
 	}
 
@@ -192,6 +194,7 @@ struct error *saved_logs_report(const struct env *env, const struct saved_logs *
 	if (logs->object) {
 		object_listing(logs->object, &reading.listing);
 		reading.graph = call_graph_of(&reading.listing);
+		reading.debug = debug_names_of(env->arena, logs->object);
 		reading.indented = indented_lines(env->arena, logs->object);
 	}
 	vec_each(path, &logs->paths) {

@@ -3,11 +3,13 @@
 #include "base/type_names.h"
 #include "btf/types.h"
 #include "emit/libbpf_log.h"
+#include "kernel/kernel.h"
 #include "load/map_trial.h"
 #include "load/needs.h"
 #include "load/slots.h"
 #include "object/btf_file.h"
 #include "object/sections.h"
+#include "verifier/debug_names.h"
 
 struct blame blame_of(const struct env *env, const struct loader *loader,
 		      const struct object *object, struct call_graph *graph)
@@ -18,9 +20,21 @@ struct blame blame_of(const struct env *env, const struct loader *loader,
 
 static const struct btf *kernel_types(struct blame *blame)
 {
+	const struct target_files *target = blame->target;
+
+	/* The running kernel's are kept for the next object. */
 	if (!blame->kernel)
-		failed(btf_of_target(blame->env, blame->target, &blame->kernel));
+		failed(target->btfs.len || target->vmlinux ?
+			       btf_of_target(blame->env, target, &blame->kernel) :
+			       kernel_btf(blame->env, &blame->kernel));
 	return blame->kernel;
+}
+
+static struct debug_names *object_names(struct blame *blame)
+{
+	if (!blame->debug)
+		blame->debug = debug_names_of(blame->env->arena, blame->object);
+	return blame->debug;
 }
 
 /* What follows `subject` on the last line that has it, or NULL. */
@@ -263,7 +277,8 @@ static struct problem blame_rejection(struct blame *blame, const struct program 
 	const struct symbol *symbol = insn ? insn_symbol(insn) : NULL;
 	const char *last = trace->path.len ? vec_last(&trace->path)->text : "";
 	struct problem problem = problem_of_rejection(
-		arena, trace, &(struct suspect){ program->name, blame->object, &code });
+		arena, trace,
+		&(struct suspect){ program->name, blame->object, &code, object_names(blame) });
 
 	if (symbol && symbol->bind == STB_WEAK && insn->ref->kind == REF_KFUNC &&
 	    !strstr(problem.reason, symbol->name))

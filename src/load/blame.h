@@ -12,6 +12,7 @@ struct blame {
 	const struct object *object;
 	struct call_graph *graph;
 	const struct btf *kernel; /* read when first needed */
+	struct debug_names *debug; /* likewise */
 	struct problems maps;
 	struct table faults; /* by the name of a map or an extern: why its users fail */
 	struct problem general; /* why all programs fail, if it has a reason */

@@ -3,6 +3,7 @@
 
 #include "base/vec.h"
 
+struct debug_names;
 struct listing;
 struct object;
 struct trace;
@@ -45,6 +46,7 @@ struct suspect {
 	const char *name;
 	const struct object *object;
 	const struct listing *code; /* of `object`, as the verifier numbers it */
+	struct debug_names *debug; /* of `object`, for whoever has many suspects from it */
 };
 
 /* Always has an answer, if only CODE_UNKNOWN. All of it is in `arena`, or in the arguments. */
