@@ -103,3 +103,63 @@ struct error *try_loading(const struct runner *runner, struct arena *arena, stru
 		return error_privilege(error_sys(EPERM, "no privilege to load BPF programs"));
 	return NULL;
 }
+
+const char *log_in(const struct attempt *attempt, const struct trial *trial)
+{
+	return log_of(&attempt->result.logs, prog_in(&attempt->loader, trial));
+}
+
+struct trace trace_of(const struct runner *runner, struct arena *arena, const struct trial *trial,
+		      const char *log)
+{
+	const struct listing code = call_graph_listing(runner->graph, trial->program->symbol);
+
+	return trace_from_log(arena, log, &(struct trace_program){ runner->object, &code });
+}
+
+void find_problem(const struct runner *runner, const struct load_result *result,
+		  const struct trace *trace, struct trial *trial)
+{
+	trial->problem = blame_program(runner->blame, trial->program, result, trace);
+	if (trace)
+		trial->figures = trace->figures;
+}
+
+struct batch part_of(struct batch batch, size_t from, size_t to)
+{
+	return (struct batch){ .at = batch.at + from, .len = to - from };
+}
+
+static bool is_said_of(const struct load_result *result, const struct trial *trial,
+		       const char *what)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+
+	return strstr(result->warnings,
+		      str_format(arena, "prog '%s': %s", trial->program->name, what));
+}
+
+void note_stopper(const struct runner *runner, const struct attempt *attempt, struct batch batch)
+{
+	const struct load_result *result = &attempt->result;
+
+	if (!result->code || is_shortage(result->code))
+		return;
+	vec_each(trial, &batch) {
+		if (!is_said_of(result, *trial, "failed to load"))
+			continue;
+		(*trial)->has_stopped_load = true;
+		if (is_said_of(result, *trial, "BPF program load failed"))
+			(*trial)->statistics =
+				str_copy(runner->env->arena, log_in(attempt, *trial));
+	}
+}
+
+size_t first_stopper(struct batch batch)
+{
+	size_t i = 0;
+
+	while (i < batch.len && !batch.at[i]->has_stopped_load)
+		i++;
+	return i;
+}

@@ -34,6 +34,7 @@ struct batch {
 
 #define ALONE(one) ((struct batch){ .at = (struct trial *[]){ (one) }, .len = 1 })
 
+struct batch part_of(struct batch batch, size_t from, size_t to);
 struct bpf_program *prog_in(const struct loader *loader, const struct trial *trial);
 
 /* For these programs, with every map and extern that is not known to fail. */
@@ -49,3 +50,15 @@ MUST_CHECK struct error *open_attempt(const struct runner *runner, struct arena 
 MUST_CHECK struct error *try_loading(const struct runner *runner, struct arena *arena,
 				     struct bytes image, struct batch batch, enum log_level level,
 				     struct attempt *attempt);
+
+const char *log_in(const struct attempt *attempt, const struct trial *trial);
+struct trace trace_of(const struct runner *runner, struct arena *arena, const struct trial *trial,
+		      const char *log);
+/* For a load that failed at this program. `trace` is of its log, or NULL if it has none. */
+void find_problem(const struct runner *runner, const struct load_result *result,
+		  const struct trace *trace, struct trial *trial);
+
+/* libbpf stops at the first program that fails. Marks it, unless the machine ran short. */
+void note_stopper(const struct runner *runner, const struct attempt *attempt, struct batch batch);
+/* The place of the first marked one, or the batch's length. */
+size_t first_stopper(struct batch batch);

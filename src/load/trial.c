@@ -5,6 +5,7 @@
 #include "base/privilege.h"
 #include "load/coverage.h"
 #include "load/lanes.h"
+#include "load/sift.h"
 #include "load/slots.h"
 
 static bool is_wanted(const struct runner *runner, const struct bpf_program *prog)
@@ -13,19 +14,6 @@ static bool is_wanted(const struct runner *runner, const struct bpf_program *pro
 
 	return prog && (options->all || bpf_program__autoload(prog)) &&
 	       (!options->only || str_equal(options->only, bpf_program__name(prog)));
-}
-
-static const char *log_in(const struct attempt *attempt, const struct trial *trial)
-{
-	return log_of(&attempt->result.logs, prog_in(&attempt->loader, trial));
-}
-
-static struct trace trace_of(const struct runner *runner, struct arena *arena,
-			     const struct trial *trial, const char *log)
-{
-	const struct listing code = call_graph_listing(runner->graph, trial->program->symbol);
-
-	return trace_from_log(arena, log, &(struct trace_program){ runner->object, &code });
 }
 
 /* From a level-2 log. */
@@ -39,14 +27,6 @@ static void take_walk(const struct runner *runner, struct arena *arena, struct t
 	trial->walk.unverified = unverified_copy(runner->env->arena, &trial->walk.unverified);
 	trial->walk.visits.at = arena_copy(runner->env->arena, trial->walk.visits.at,
 					   trial->walk.visits.len * sizeof(uint32_t));
-}
-
-static void find_problem(const struct runner *runner, const struct load_result *result,
-			 const struct trace *trace, struct trial *trial)
-{
-	trial->problem = blame_program(runner->blame, trial->program, result, trace);
-	if (trace)
-		trial->figures = trace->figures;
 }
 
 static struct error *take_loaded(const struct runner *runner, const struct attempt *attempt,
@@ -74,31 +54,22 @@ static struct error *take_loaded(const struct runner *runner, const struct attem
 }
 
 /* Only a rejection by the kernel has a log to load the program again for. */
-static void note_refusal(const struct runner *runner, struct arena *arena,
-			 const struct attempt *attempt, struct batch batch)
+static void note_refusal(const struct runner *runner, const struct attempt *attempt,
+			 struct batch batch)
 {
-	const struct load_result *result = &attempt->result;
-	const bool ran_short = is_shortage(result->code);
-
-	vec_each(trial, &batch)
-		if (!ran_short &&
-		    strstr(result->warnings, str_format(arena, "prog '%s': BPF program load failed",
-							(*trial)->program->name)))
-			(*trial)->statistics =
-				str_copy(runner->env->arena, log_in(attempt, *trial));
+	note_stopper(runner, attempt, batch);
 	if (!runner->blame || batch.len > 1 || batch.at[0]->statistics)
 		return;
-	find_problem(runner, result, NULL, batch.at[0]);
-	batch.at[0]->problem.inconclusive |= ran_short;
+	find_problem(runner, &attempt->result, NULL, batch.at[0]);
+	batch.at[0]->problem.inconclusive |= is_shortage(attempt->result.code);
 }
 
 /* Sets `loaded` in all of the trials, or in none. */
-static struct error *take_attempt(const struct runner *runner, struct arena *arena,
-				  const struct attempt *attempt, struct image image,
-				  struct batch batch)
+static struct error *take_attempt(const struct runner *runner, const struct attempt *attempt,
+				  struct image image, struct batch batch)
 {
 	if (attempt->result.code) {
-		note_refusal(runner, arena, attempt, batch);
+		note_refusal(runner, attempt, batch);
 		return NULL;
 	}
 	vec_each(trial, &batch)
@@ -113,7 +84,7 @@ static struct error *try_together(const struct runner *runner, struct image imag
 	struct attempt attempt;
 
 	TRY(try_loading(runner, arena, image.numbered, batch, LOG_STATISTICS, &attempt));
-	return take_attempt(runner, arena, &attempt, image, batch);
+	return take_attempt(runner, &attempt, image, batch);
 }
 
 /* As the object loads them, and on several cores if there are idle ones. */
@@ -126,22 +97,26 @@ static struct error *try_all(const struct runner *runner, struct batch all)
 	if (!lanes.len)
 		return try_together(runner, image_from(runner, arena, runner->model->image), all);
 	vec_each(lane, &lanes)
-		TRY(take_attempt(runner, arena, &lane->attempt, lanes.image, lane->batch));
+		TRY(take_attempt(runner, &lane->attempt, lanes.image, lane->batch));
 	return NULL;
 }
 
-/* Loads no program, and takes out one map or extern after another until the rest goes through. */
-static struct error *try_maps_and_externs(struct runner *runner)
+/*
+ * Loads no program, and takes out one map or extern after another until the rest goes through.
+ * If a load has come as far as a program, they all do.
+ */
+static struct error *try_maps_and_externs(struct runner *runner, bool are_known_good)
 {
 	const struct batch none = { 0 };
 
 	for (bool again = true; again;) {
 		AUTO(arena_free) struct arena *arena = arena_new();
-		struct attempt attempt;
+		struct attempt attempt = { 0 };
 		struct bytes image;
 
 		TRY(image_for(runner, arena, none, &image));
-		TRY(try_loading(runner, arena, image, none, LOG_STATISTICS, &attempt));
+		if (!are_known_good)
+			TRY(try_loading(runner, arena, image, none, LOG_STATISTICS, &attempt));
 		again = attempt.result.code &&
 			blame_map_or_extern(runner->blame, attempt.result.code,
 					    attempt.result.warnings);
@@ -238,25 +213,10 @@ static struct error *try_alone(const struct runner *runner, struct trial *trial)
 	return NULL;
 }
 
-/* Its place in the batch, or the batch's length. */
-static size_t first_rejected(struct batch batch)
-{
-	size_t i = 0;
-
-	while (i < batch.len && !batch.at[i]->statistics)
-		i++;
-	return i;
-}
-
-static struct batch part_of(struct batch batch, size_t from, size_t to)
-{
-	return (struct batch){ .at = batch.at + from, .len = to - from };
-}
-
 /*
  * Opening an object costs by its size, so the sound programs of one that has failed still share
- * loads. libbpf stops at the first that is rejected: those before it go together, and the rest by
- * halves, in case that many more are bad.
+ * loads. Those before the first that fails go together, and the rest by halves, in case that
+ * more are bad.
  */
 static struct error *try_in_parts(const struct runner *runner, struct batch batch)
 {
@@ -264,21 +224,40 @@ static struct error *try_in_parts(const struct runner *runner, struct batch batc
 
 	if (batch.len < 2)
 		return batch.len ? try_alone(runner, batch.at[0]) : NULL;
-	if (first_rejected(batch) == batch.len)
+	if (first_stopper(batch) == batch.len)
 		TRY(try_together(runner, runner->sound, batch));
 	if (batch.at[0]->loaded)
 		return NULL;
 
-	const size_t rejected = first_rejected(batch);
-	if (rejected < batch.len) {
-		TRY(try_in_parts(runner, part_of(batch, 0, rejected)));
-		TRY(try_alone(runner, batch.at[rejected]));
-		rest = rejected + 1;
+	const size_t stopper = first_stopper(batch);
+	if (stopper < batch.len) {
+		TRY(try_in_parts(runner, part_of(batch, 0, stopper)));
+		TRY(try_alone(runner, batch.at[stopper]));
+		rest = stopper + 1;
 	}
 
 	const size_t middle = (rest + batch.len) / 2;
 	TRY(try_in_parts(runner, part_of(batch, rest, middle)));
 	return try_in_parts(runner, part_of(batch, middle, batch.len));
+}
+
+/* Sifting verifies the sound programs once more, so it waits for a second failure. */
+static struct error *try_after_failure(const struct runner *runner, struct batch batch)
+{
+	enum { SIFTED_MIN = 4 };
+	const size_t stopper = first_stopper(batch);
+	const struct batch rest = part_of(batch, stopper < batch.len ? stopper + 1 : 0, batch.len);
+	struct batch open = { 0 };
+
+	if (rest.len >= SIFTED_MIN) {
+		TRY(try_together(runner, runner->sound, rest));
+		if (!rest.at[0]->loaded)
+			TRY(sift_failures(runner, part_of(rest, first_stopper(rest), rest.len)));
+	}
+	vec_each(trial, &batch)
+		if (!(*trial)->loaded && !(*trial)->problem.reason)
+			vec_push(runner->env->arena, &open, *trial);
+	return try_in_parts(runner, open);
 }
 
 static bool lacks_cost(const struct runner *runner, const struct trial *trial)
@@ -400,7 +379,7 @@ static struct error *find_faults(struct runner *runner, struct batch all)
 	struct batch open = { 0 };
 
 	runner->blame = CLONE(runner->env->arena, &blame);
-	TRY(try_maps_and_externs(runner));
+	TRY(try_maps_and_externs(runner, first_stopper(all) < all.len));
 	vec_each(each, &all) {
 		struct trial *trial = *each;
 
@@ -413,7 +392,7 @@ static struct error *find_faults(struct runner *runner, struct batch all)
 		else
 			vec_push(runner->env->arena, &open, trial);
 	}
-	TRY(try_in_parts(runner, open));
+	TRY(try_after_failure(runner, open));
 	if (trials->maps.len || trials->whole.reason || runner->options->only)
 		return NULL;
 	return try_as_a_whole(runner);

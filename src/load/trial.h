@@ -11,6 +11,7 @@ struct trial {
 	struct problem problem; /* unless it loaded */
 	struct verifier_figures figures; /* if it did, or has a diagnosis */
 	struct walk_facts walk;
+	bool has_stopped_load; /* libbpf came as far as this program, and failed at it */
 	const char *statistics; /* the log of a load that the verifier rejected, or NULL */
 };
 
