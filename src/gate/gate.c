@@ -15,6 +15,7 @@
 #include "gate/judge.h"
 #include "gate/locate.h"
 #include "gate/measure.h"
+#include "load/map_stock.h"
 
 struct gate {
 	const struct env *env;
@@ -498,6 +499,9 @@ static size_t cores_to_use(const struct gate *gate)
 static struct error *check_files(struct gate *gate)
 {
 	gate->cores = cores_to_use(gate);
+	/* Each worker fills its own copy. */
+	if (gate->files.len > 1)
+		gate->measure.stock = map_stock_new(gate->env->arena);
 	vec_each(file, &gate->files)
 		gate->total_size += size_of(file);
 	out_flush(gate->env->log); /* or each worker would repeat what is pending */

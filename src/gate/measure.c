@@ -8,7 +8,7 @@
 #include "diff/capture_trials.h"
 #include "gate/code_capture.h"
 #include "gate/object_check.h"
-#include "kernel/map_entries.h"
+#include "load/map_stock.h"
 #include "rewrite/legacy.h"
 
 static struct report_entry *entry_of(struct report *report, const char *file,
@@ -117,18 +117,6 @@ static void report_walks(struct report *report, const char *file, const struct t
 	}
 }
 
-/* On the high side: as if each map were a full hash table. */
-static double kernel_bytes(const struct map_def *map)
-{
-	enum { ELEMENT_OVERHEAD = 64 };
-	const int cpus = map_is_per_cpu(map->type) ? MAX(libbpf_num_possible_cpus(), 1) : 1;
-
-	if (map->type == BPF_MAP_TYPE_RINGBUF || map->type == BPF_MAP_TYPE_USER_RINGBUF)
-		return map->max_entries;
-	return map->max_entries *
-	       ((double)map->value_size * cpus + map->key_size + ELEMENT_OVERHEAD);
-}
-
 /* Such objects load one at a time, so that more jobs take little more memory. */
 static bool has_large_maps(const struct object *object)
 {
@@ -136,7 +124,7 @@ static bool has_large_maps(const struct object *object)
 	double bytes = 0;
 
 	vec_each(map, &object->maps)
-		bytes += kernel_bytes(map) + (map->inner ? kernel_bytes(map->inner) : 0);
+		bytes += map_kernel_bytes(map) + (map->inner ? map_kernel_bytes(map->inner) : 0);
 	return bytes > LARGE;
 }
 
@@ -153,6 +141,7 @@ static struct error *load_object(const struct env *env, const struct measure_req
 
 	*settings = *request->settings;
 	settings->rewrite.defer_map_faults = true;
+	settings->stock = request->stock;
 	if (has_large_maps(object))
 		take_turn(turn);
 

@@ -13,6 +13,7 @@ struct measure_request {
 	enum capture_depth depth;
 	enum walk_detail detail;
 	const char *only; /* the one program to load, or NULL */
+	struct map_stock *stock; /* or NULL */
 	VEC(struct kernel_types) kernels; /* to check against, by their BTF alone */
 };
 

@@ -4,6 +4,7 @@
 #include "base/privilege.h"
 #include "emit/libbpf_log.h"
 #include "load/coverage.h"
+#include "load/map_stock.h"
 #include "load/subset.h"
 
 struct bpf_program *prog_in(const struct loader *loader, const struct trial *trial)
@@ -91,6 +92,8 @@ struct error *open_attempt(const struct runner *runner, struct arena *arena, str
 	vec_each(trial, &batch)
 		copy_type(prog_in(&attempt->loader, *trial), prog_in(runner->model, *trial));
 	prepare_maps(&attempt->loader);
+	if (runner->stock)
+		map_stock_lend(runner->stock, &attempt->loader);
 	return NULL;
 }
 

@@ -22,7 +22,8 @@ struct runner {
 	struct trials *trials;
 	struct object *object; /* read anew from what the model loads, with its DWARF */
 	struct call_graph *graph;
-	struct blame *blame; /* NULL until a load has failed */
+	struct map_stock *stock; /* NULL once a load has failed, so only own maps are blamed */
+	struct blame *blame; /* NULL until then */
 	/* Without the maps and externs at fault, and no program in a map. */
 	struct image sound;
 };

@@ -9,6 +9,7 @@
 struct load_settings {
 	struct rewrite_settings rewrite;
 	bool debug; /* show the verifier's whole log of each program */
+	struct map_stock *stock; /* for an object's first trial, or NULL: see map_stock.h */
 };
 
 /* A loaded map that takes the place of one of the object's. */

@@ -5,6 +5,7 @@
 #include "base/privilege.h"
 #include "load/coverage.h"
 #include "load/lanes.h"
+#include "load/map_stock.h"
 #include "load/sift.h"
 #include "load/slots.h"
 
@@ -72,6 +73,8 @@ static struct error *take_attempt(const struct runner *runner, const struct atte
 		note_refusal(runner, attempt, batch);
 		return NULL;
 	}
+	if (runner->stock)
+		map_stock_keep(runner->stock, &attempt->loader);
 	vec_each(trial, &batch)
 		TRY(take_loaded(runner, attempt, image.numbered.at != image.plain.at, *trial));
 	return NULL;
@@ -378,6 +381,7 @@ static struct error *find_faults(struct runner *runner, struct batch all)
 	const struct trials *trials = runner->trials;
 	struct batch open = { 0 };
 
+	runner->stock = NULL;
 	runner->blame = CLONE(runner->env->arena, &blame);
 	TRY(try_maps_and_externs(runner, first_stopper(all) < all.len));
 	vec_each(each, &all) {
@@ -415,7 +419,8 @@ static struct error *read_code(struct runner *runner)
 struct error *trials_run(const struct env *env, const struct loader *model,
 			 const struct trial_options *options, struct trials *trials)
 {
-	struct runner runner = { env, model, options, .trials = trials };
+	struct runner runner = { env, model, options, .trials = trials,
+				 .stock = model->settings->stock };
 	struct batch all = { 0 };
 
 	*trials = (struct trials){ 0 };

@@ -7,17 +7,35 @@ setup_file() {
 	cp "$(fixture many)" many.o
 	cp "$(fixture many -DREJECT=60)" one-bad.o
 	cp "$(fixture many -DREJECT=30)" some-bad.o
+	cp "$(fixture many -DREJECT=2 -DLAST='"tc"')" half-bad.o
+	cp "$(fixture many -DCOUNT=10 -DHOOK='"fentry/no_such_function"')" unattachable.o
+	cp "$(fixture sharer)" sharer.o
+	cp "$(fixture sharer -DPINNING=0)" loner.o
+	cp "$(fixture sharer -DLOCK=__u32)" no-lock.o
+	cp "$(fixture sharer -DWORDS=1)" short.o
+	cp "$(fixture sharer -DENTRIES=0)" empty.o
+	cp sharer.o sharer-too.o
+	cp loner.o loner-too.o
 	cp "$(fixture many -DSLOT=4)" bad-slot.o
 	cp "$(fixture many -DLAST='"tc"')" two-kinds.o
 	cp "$(fixture gated)" small.o
 	GUEST_CPUS=2 guest_start
 }
 
-# loads_of COMMAND prints how many times the command hands an object's types to the kernel, with libbpf's probes.
+# ids_used FILTER COMMAND prints how many ids the command uses up, of the kind that FILTER finds in a program.
+ids_used() {
+	local show='bpfinspect -j prog show obj sharer.o'
+	guest "$show; { $2; } >/dev/null; $show; $show" |
+		jq -s "map(.[0] | $1) | (.[1] - .[0]) - (.[2] - .[1])"
+}
+
+# How many times the command hands an object's types to the kernel, with libbpf's probes.
 loads_of() {
-	local show='bpfinspect -j prog show obj small.o'
-	guest "$show; { $1; } >/dev/null; $show; $show" |
-		jq -s 'map(.[0].btf_id) | (.[1] - .[0]) - (.[2] - .[1])'
+	ids_used .btf_id "$1"
+}
+
+maps_made_by() {
+	ids_used '.map_ids[0]' "$1"
 }
 
 @test "an object's programs are shared out among the jobs, with the same figures" {
@@ -42,6 +60,38 @@ loads_of() {
 
 @test "one rejected program does not cost a load for each of the others" {
 	(($(loads_of 'bpfinspect check one-bad.o --jobs 1') - $(loads_of 'bpfinspect check small.o --jobs 1') < 10))
+}
+
+@test "many failures do not cost an opening each" {
+	few=$(loads_of 'bpfinspect check small.o --jobs 1')
+	(($(loads_of 'bpfinspect -j check half-bad.o --jobs 1 >half') - few < 15))
+	(($(loads_of 'bpfinspect -j check unattachable.o --jobs 1 >none') - few < 7))
+	assert_json "$(guest 'cat none')" '[.programs[] | select(.problems[0] // "" | test("has no .no_such_function"))] | length == 10'
+
+	half=$(guest 'cat half')
+	assert_json "$half" '[.programs[] | select(.verdict != "ok") | .name | ltrimstr("one_of_many_programs_") | tonumber] |
+		sort == [range(1; 100; 2)]'
+	run guest 'bpfinspect -j explain half-bad.o prog one_of_many_programs_77'
+	assert_json "$output" '.programs[0].diagnosis.marks | length > 1'
+	assert_equal "$(jq '.programs[] | select(.name | endswith("_77")) | .diagnosis' <<<"$half")" \
+		"$(jq '.programs[0].diagnosis' <<<"$output")"
+}
+
+@test "a map that objects pin by name is made once, unless it holds a lock" {
+	apart=$(maps_made_by 'bpfinspect check loner.o loner-too.o --jobs 1')
+	assert_equal "$(maps_made_by 'bpfinspect check sharer.o sharer-too.o --jobs 1')" $((apart - 1))
+}
+
+@test "an object gets the same verdicts after one that pins maps of the same names" {
+	for file in no-lock.o short.o empty.o; do
+		run guest "bpfinspect -j check $file"
+		assert_status 1
+		alone=$(jq -c '.programs[]' <<<"$output")
+		run guest "bpfinspect -j check sharer.o $file --jobs 1"
+		assert_equal "$(jq -c '.programs[2:][]' <<<"$output")" "$alone"
+	done
+	run guest 'bpfinspect -j check no-lock.o sharer.o --jobs 1'
+	assert_json "$output" '[.programs[] | select(.verdict != "ok") | .file] == ["no-lock.o"]'
 }
 
 @test "the soft limit on open files holds back no load, and a command that is run keeps it" {
