@@ -3,15 +3,29 @@
 #include "gate/render.h"
 #include "gate/render_walk.h"
 
+/* GitHub refuses a file with more. */
+enum { RESULTS_MAX = 25000 };
+
 /* The kinds of problem that are not the verifier's. Its own go by their diagnosis's code. */
 static const struct rule {
-	const char *id, *title;
+	const char *id, *title, *help;
 } own_rules[] = {
-	{ PROBLEM_BUDGET, "A figure is over its budget" },
-	{ PROBLEM_GROWTH, "A figure has grown by more than its budget" },
-	{ PROBLEM_BASELINE, "A program has vanished, or a map no longer fits the baseline" },
-	{ "load", "It cannot be loaded" },
-	{ "unchecked", "It could not be checked" },
+	{ PROBLEM_BUDGET, "A figure is over its budget",
+	  "Bring the figure down, or raise its --max." },
+	{ PROBLEM_GROWTH, "A figure has grown by more than its budget",
+	  "`bpfinspect diff` shows what changed. To accept it, record the baseline again." },
+	{ PROBLEM_BASELINE, "A program has vanished, or a map no longer fits the baseline",
+	  "To accept the change, record the baseline again with `bpfinspect snapshot`." },
+	{ "load", "It cannot be loaded",
+	  "If that is expected on some kernel, name it with --allow." },
+	{ "unchecked", "It could not be checked",
+	  "It may or may not load. The message says what kept it from being checked." },
+};
+
+enum sarif_level { SARIF_ERROR, SARIF_WARNING, SARIF_NOTE, SARIF_LEVELS };
+
+struct related {
+	VEC_FIELDS(struct mark);
 };
 
 /* One problem, on all the kernels that have it. */
@@ -59,9 +73,9 @@ static void add_result(struct sarif *sarif, struct table *numbers, const struct 
 }
 
 /* In a message, braces would be placeholders, and "[a](b)" a link. */
-static void emit_message(struct sarif *sarif, const char *key, const char *text)
+static const char *as_plain(struct arena *arena, const char *text)
 {
-	struct buf plain = BUF(sarif->arena);
+	struct buf plain = BUF(arena);
 
 	for (const char *at = text; *at; at++) {
 		buf_char(&plain, *at);
@@ -70,8 +84,13 @@ static void emit_message(struct sarif *sarif, const char *key, const char *text)
 		else if (str_after(at, "]("))
 			buf_char(&plain, ' ');
 	}
+	return buf_text(&plain);
+}
+
+static void emit_message(struct sarif *sarif, const char *key, const char *text)
+{
 	out_record(sarif->out, key);
-	out_str(sarif->out, "text", NULL, buf_text(&plain));
+	out_str(sarif->out, "text", NULL, as_plain(sarif->arena, text));
 	out_end(sarif->out);
 }
 
@@ -163,33 +182,40 @@ static void emit_location(struct sarif *sarif, const struct result *result)
 	out_end(out);
 }
 
-static void emit_related(struct sarif *sarif, size_t id, const struct mark *mark)
-{
-	if (!has_line(mark))
-		return;
-	out_record(sarif->out, NULL);
-	out_uint(sarif->out, "id", NULL, id);
-	emit_physical(sarif, mark);
-	emit_message(sarif, "message", mark->label);
-	out_end(sarif->out);
-}
-
 /* A rejection's other marks, or the lines that cost a program its budget. */
-static void emit_all_related(struct sarif *sarif, const struct result *result)
+static struct related related_of(struct arena *arena, const struct result *result)
 {
 	const struct diagnosis *diagnosis = result->problem->diagnosis;
-	const struct cost top = walk_top_lines(sarif->arena, result->entry);
+	const struct cost top = walk_top_lines(arena, result->entry);
+	struct related related = { 0 };
 
-	out_list(sarif->out, "relatedLocations");
 	for (size_t i = 1; diagnosis && i < diagnosis->marks.len; i++)
-		emit_related(sarif, i, &diagnosis->marks.at[i]);
-	for (size_t i = 0; result->problem->code && i < top.len; i++)
-		emit_related(sarif, i + 1,
-			     &(struct mark){
-				     .file = top.at[i].place.file,
-				     .line = top.at[i].place.line,
-				     .label = walk_visits_text(sarif->arena, &top, &top.at[i]) });
-	out_end(sarif->out);
+		if (has_line(&diagnosis->marks.at[i]))
+			vec_push(arena, &related, diagnosis->marks.at[i]);
+	for (size_t i = 0; result->problem->code && i < top.len; i++) {
+		const struct mark mark = { .file = top.at[i].place.file,
+					   .line = top.at[i].place.line,
+					   .label = walk_visits_text(arena, &top, &top.at[i]) };
+
+		if (has_line(&mark))
+			vec_push(arena, &related, mark);
+	}
+	return related;
+}
+
+static void emit_related(struct sarif *sarif, const struct related *related)
+{
+	struct out *out = sarif->out;
+
+	out_list(out, "relatedLocations");
+	vec_each(mark, related) {
+		out_record(out, NULL);
+		out_uint(out, "id", NULL, mark - related->at + 1);
+		emit_physical(sarif, mark);
+		emit_message(sarif, "message", mark->label);
+		out_end(out);
+	}
+	out_end(out);
 }
 
 static const char *result_text(struct arena *arena, const struct result *result)
@@ -212,20 +238,43 @@ static const char *result_text(struct arena *arena, const struct result *result)
 	return buf_text(&text);
 }
 
+/* GitHub shows a related location only where the message links to it. */
+static void emit_result_message(struct sarif *sarif, const struct result *result,
+				const struct related *related)
+{
+	struct arena *arena = sarif->arena;
+	struct buf text = BUF(arena);
+
+	buf_str(&text, as_plain(arena, result_text(arena, result)));
+	vec_each(mark, related)
+		buf_format(&text, "\n[line %u](%td)%s", mark->line, mark - related->at + 1,
+			   as_plain(arena, str_format(arena, " of %s: %s", str_basename(mark->file),
+						      mark->label)));
+	out_record(sarif->out, "message");
+	out_str(sarif->out, "text", NULL, buf_text(&text));
+	out_end(sarif->out);
+}
+
+static enum sarif_level level_of(const struct report_entry *entry)
+{
+	if (entry->allowed)
+		return SARIF_NOTE;
+	return entry->verdict == VERDICT_FAILED ? SARIF_ERROR : SARIF_WARNING;
+}
+
 static void emit_result(struct sarif *sarif, const struct result *result)
 {
+	static const char *const levels[SARIF_LEVELS] = { "error", "warning", "note" };
+	const struct related related = related_of(sarif->arena, result);
 	const struct report_entry *entry = result->entry;
 	struct out *out = sarif->out;
 
 	out_record(out, NULL);
 	out_str(out, "ruleId", NULL, result->rule);
-	out_str(out, "level", NULL,
-		entry->allowed			 ? "note" :
-		entry->verdict == VERDICT_FAILED ? "error" :
-						   "warning");
-	emit_message(sarif, "message", result_text(sarif->arena, result));
+	out_str(out, "level", NULL, levels[level_of(entry)]);
+	emit_result_message(sarif, result, &related);
 	emit_location(sarif, result);
-	emit_all_related(sarif, result);
+	emit_related(sarif, &related);
 	if (entry->allowed) {
 		out_list(out, "suppressions");
 		out_record(out, NULL);
@@ -237,12 +286,26 @@ static void emit_result(struct sarif *sarif, const struct result *result)
 	out_end(out);
 }
 
-static const char *rule_title(struct arena *arena, const char *id)
+static struct rule rule_named(struct arena *arena, const char *id)
 {
 	array_each(rule, own_rules)
 		if (str_equal(rule->id, id))
-			return rule->title;
-	return str_format(arena, "The verifier rejects it: %s", id);
+			return *rule;
+	return (struct rule){ id, str_format(arena, "The verifier rejects it: %s", id),
+			      str_format(arena, "See %s in `man bpfinspect-verifier`.", id) };
+}
+
+/* GitHub requires all three texts. */
+static void emit_rule(struct sarif *sarif, const char *id)
+{
+	const struct rule rule = rule_named(sarif->arena, id);
+
+	out_record(sarif->out, NULL);
+	out_str(sarif->out, "id", NULL, id);
+	emit_message(sarif, "shortDescription", rule.title);
+	emit_message(sarif, "fullDescription", rule.title);
+	emit_message(sarif, "help", rule.help);
+	out_end(sarif->out);
 }
 
 static void emit_tool(struct sarif *sarif, const char *version)
@@ -254,15 +317,19 @@ static void emit_tool(struct sarif *sarif, const char *version)
 	out_str(out, "name", NULL, "bpfinspect");
 	out_str(out, "version", NULL, version);
 	out_list(out, "rules");
-	vec_each(id, &sarif->rules) {
-		out_record(out, NULL);
-		out_str(out, "id", NULL, *id);
-		emit_message(sarif, "shortDescription", rule_title(sarif->arena, *id));
-		out_end(out);
-	}
+	vec_each(id, &sarif->rules)
+		emit_rule(sarif, *id);
 	out_end(out);
 	out_end(out);
 	out_end(out);
+}
+
+static void emit_notification(struct sarif *sarif, const char *level, const char *text)
+{
+	out_record(sarif->out, NULL);
+	out_str(sarif->out, "level", NULL, level);
+	emit_message(sarif, "message", text);
+	out_end(sarif->out);
 }
 
 static void emit_invocation(struct sarif *sarif, const struct report *report)
@@ -277,11 +344,15 @@ static void emit_invocation(struct sarif *sarif, const struct report *report)
 		if (!kernel->trouble)
 			continue;
 		is_whole = false;
-		out_record(out, NULL);
-		out_str(out, "level", NULL, "error");
-		emit_message(sarif, "message", kernel->trouble);
-		out_end(out);
+		emit_notification(sarif, "error", kernel->trouble);
 	}
+	if (sarif->results.len > RESULTS_MAX)
+		emit_notification(
+			sarif, "warning",
+			str_format(
+				sarif->arena,
+				"Only the first %d of %zu results are given. Text and JSON have them all.",
+				RESULTS_MAX, sarif->results.len));
 	out_end(out);
 	out_bool(out, "executionSuccessful", NULL, is_whole);
 	out_end(out);
@@ -293,9 +364,11 @@ void report_emit_sarif(const struct report *report, const char *version, struct 
 	struct sarif sarif = { report->arena, out, .uris = TABLE(report->arena) };
 	struct table numbers = TABLE(report->arena);
 
-	vec_each(entry, &report->entries)
-		vec_each(problem, &entry->problems)
-			add_result(&sarif, &numbers, entry, problem);
+	for (enum sarif_level level = 0; level < SARIF_LEVELS; level++)
+		vec_each(entry, &report->entries)
+			if (level_of(entry) == level)
+				vec_each(problem, &entry->problems)
+					add_result(&sarif, &numbers, entry, problem);
 	out_record(out, NULL);
 	out_str(out, "$schema", NULL, "https://json.schemastore.org/sarif-2.1.0.json");
 	out_str(out, "version", NULL, "2.1.0");
@@ -305,8 +378,8 @@ void report_emit_sarif(const struct report *report, const char *version, struct 
 	emit_invocation(&sarif, report);
 	out_str(out, "columnKind", NULL, "utf16CodeUnits");
 	out_list(out, "results");
-	vec_each(result, &sarif.results)
-		emit_result(&sarif, result);
+	for (size_t i = 0; i < MIN(sarif.results.len, RESULTS_MAX); i++)
+		emit_result(&sarif, &sarif.results.at[i]);
 	out_end(out);
 	out_end(out);
 	out_end(out);

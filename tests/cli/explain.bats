@@ -42,6 +42,9 @@ make_dearer() {
 		'"$(jq -c '[.programs[0].diagnosis.marks[] | ["switched.bpf.c", .line]]' explained.json)"
 	assert_json "$output" 'first(.runs[0].results[] | select(.ruleId == "budget")).relatedLocations[0] |
 		.message.text | test("^[0-9]+ visits$")'
+	# shellcheck disable=SC2016 # The variable is jq's.
+	assert_json "$output" 'all(.runs[0].results[]; .message.text as $text | all(.relatedLocations[];
+		"[line \(.physicalLocation.region.startLine)](\(.id)) of " | inside($text)))'
 }
 
 @test "Markdown has the diagnosis first, and each program's cost" {

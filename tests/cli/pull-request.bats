@@ -107,6 +107,17 @@ assert_fits() {
 	assert_json "$output" '.runs[0].results == []'
 }
 
+@test "SARIF has what GitHub requires of a rule, and no more results than it takes, errors first" {
+	seq 25001 | awk 'BEGIN { print ".section xdp,\"ax\"" }
+		{ print ".globl p" $1 "; .type p" $1 ",@function; p" $1 ": r0 = 2; exit; .size p" $1 ", 16" }' | tr ';' '\n' >many.s
+	compile_bpf many.s many.o -g0 -w
+	run -1 bpfinspect check many.o --no-load --max insns=1 --allow 'p1@*' --format sarif -o many.sarif
+	assert_json "$(jq '.runs[0] | .results |= map(.level)' many.sarif)" '
+		(.results | length == 25000 and unique == ["error"]) and
+		(.invocations[0].toolExecutionNotifications[0].message.text | contains("25000 of 25001")) and
+		(.tool.driver.rules[0] | [.shortDescription, .fullDescription, .help] | all(.text | length > 0))'
+}
+
 @test "Markdown fits in a comment, keeps the failures, and counts what it leaves out" {
 	crowd 1500 1
 	check crowd1.o --max insns=2 --format markdown
