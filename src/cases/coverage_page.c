@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+/* The browser lays out a block only once it is near the window: see cases.css. */
+enum { BLOCK_LINES = 100 };
+
 static const char *id_of(struct page *page, const struct coverage *file)
 {
 	return page_id(page, "coverage", file->at->file);
@@ -80,10 +83,12 @@ static void put_line(struct page *page, const char *view, const struct coverage 
 static void put_view(struct page *page, const struct coverage *file, const struct table *texts)
 {
 	const char *id = id_of(page, file), *path = file->at->file;
+	size_t lines = 0;
 
 	page_view_begin(page, "coverage", id, path);
 	page_html(page,
-		  "<div class=\"heading\"><h2 title=\"%s\">%s</h2><span class=\"faint\">%s ran. "
+		  "<div class=\"heading\"><a href=\"#overview\">← Overview</a>"
+		  "<h2 title=\"%s\">%s</h2><span class=\"faint\">%s ran. "
 		  "Only lines with code of their own are shown.</span></div>\n"
 		  "<div class=\"card flush\"><table class=\"covered\"><thead><tr><th>Line</th>"
 		  "<th>Runs</th><th>Source</th></tr></thead><tbody>\n",
@@ -91,8 +96,12 @@ static void put_view(struct page *page, const struct coverage *file, const struc
 	vec_each(point, file) {
 		const struct table_entry *text = table_find(texts, key_of(path, point->line));
 
-		if (point->kind == COUNT_LINE)
-			put_line(page, id, file, point, text ? text->pointer : point->text);
+		if (point->kind != COUNT_LINE)
+			continue;
+		if (lines && lines % BLOCK_LINES == 0)
+			page_html(page, "</tbody><tbody>\n");
+		put_line(page, id, file, point, text ? text->pointer : point->text);
+		lines++;
 	}
 	page_html(page, "</tbody></table></div>\n");
 	page_view_end(page);

@@ -163,7 +163,9 @@ static void put_case(struct page *page, struct table *told, const struct case_ro
 	const struct case_result *first = row->results.at;
 
 	page_view_begin(page, "case", row->id, first->name);
-	page_html(page, "<div class=\"heading\"><h2>%s</h2><span class=\"faint\">%s:%u",
+	page_html(page,
+		  "<div class=\"heading\"><a href=\"#overview\">← Overview</a>"
+		  "<h2>%s</h2><span class=\"faint\">%s:%u",
 		  first->name, first->file, first->line);
 	page_html(page, "%s%s</span></div>\n", first->program ? ", program " : "", first->program);
 	vec_each(result, &row->results) {

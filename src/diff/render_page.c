@@ -76,16 +76,6 @@ static void put_tiles(struct sheet *sheet)
 	page_html(&sheet->page, "</dl>\n");
 }
 
-/* What stands between backticks is code. */
-static void put_sentence(struct page *page, const char *text)
-{
-	for (const char *open, *close;
-	     (open = strchr(text, '`')) && (close = strchr(open + 1, '`')); text = close + 1)
-		page_html(page, "%s<code>%s</code>", str_copy_n(page->arena, text, open - text),
-			  str_copy_n(page->arena, open + 1, close - open - 1));
-	page_html(page, "%s", text);
-}
-
 /* What its programs now do, and what changed of the things that they stand on. */
 static void put_statements(struct sheet *sheet, const struct object_change *object)
 {
@@ -100,8 +90,7 @@ static void put_statements(struct sheet *sheet, const struct object_change *obje
 			  str_join(page->arena, &remark->sentences, "; "));
 	vec_each(fact, &object->facts) {
 		page_html(page, "<li class=\"warning\"><span class=\"faint\">%s</span>", prefix);
-		put_sentence(page, *fact);
-		page_html(page, "</li>\n");
+		page_prose(page, "", *fact, "</li>\n");
 	}
 }
 
@@ -144,6 +133,17 @@ static void put_functions(struct sheet *sheet)
 	page_html(page, "</tbody></table></div>\n");
 }
 
+/* It sorts by its growth, which for a snapshot's figures may not fit in an integer. */
+static void put_figure(struct page *page, const struct program_change *program, enum metric metric)
+{
+	const double before = program->old.known[metric] ? (double)program->old.value[metric] : 0;
+	const double now = program->new.known[metric] ? (double)program->new.value[metric] : 0;
+
+	page_html(page, "<td class=\"number\" data-value=\"%s\">%s</td>",
+		  str_format(page->arena, "%.0f", now - before),
+		  metric_change_text(page->arena, program, metric));
+}
+
 static void put_programs(struct sheet *sheet)
 {
 	struct page *page = &sheet->page;
@@ -165,8 +165,7 @@ static void put_programs(struct sheet *sheet)
 				  prefix_of(sheet, object), program->name, program->status);
 			for (int metric = 0; metric < METRIC_COUNT; metric++)
 				if (columns[metric])
-					page_html(page, "<td class=\"number\">%s</td>",
-						  metric_change_text(page->arena, program, metric));
+					put_figure(page, program, metric);
 			page_html(page, "</tr>\n");
 		}
 	}
@@ -300,7 +299,8 @@ static void put_function(struct sheet *sheet, const struct object_change *object
 
 	page_view_begin(page, "rewrite", id_of(sheet, object, change), title);
 	page_html(page,
-		  "<div class=\"heading\"><h2><span class=\"faint\">%s</span>%s</h2>"
+		  "<div class=\"heading\"><a href=\"#overview\">← Overview</a>"
+		  "<h2><span class=\"faint\">%s</span>%s</h2>"
 		  "<b class=\"toned bad\">−%zu</b><b class=\"toned good\">+%zu</b>"
 		  "<span class=\"faint\">%s</span></div>\n",
 		  prefix_of(sheet, object), title, change->edit.removed, change->edit.added,

@@ -5,13 +5,14 @@ onView('coverage', {
 		// Colours come as lines near the window, so a long file opens at once.
 		const nearing = new IntersectionObserver(entries => {
 			for (const { target } of entries.filter(entry => entry.isIntersecting)) {
-				target.replaceChildren(...coloured(target.textContent ?? '', C_TOKENS));
+				for (const line of all(target, 'code'))
+					line.replaceChildren(...coloured(line.textContent ?? '', C_TOKENS));
 				nearing.unobserve(target);
 			}
 		}, { rootMargin: '100%' });
 
 		if (!view.dataset.isWatched)
-			all(view, '.covered code').forEach(line => nearing.observe(line));
+			all(view, '.covered tbody').forEach(block => nearing.observe(block));
 		view.dataset.isWatched = 'yes';
 	},
 	press(view, key) {

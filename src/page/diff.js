@@ -16,8 +16,6 @@
  * @typedef {{context: number, pairs: Pair[]}} Rewrite
  */
 
-/** So many rows are drawn at a time, which keeps a function of any length quick. */
-const ROWS_AT_ONCE = 1000;
 /** @type {Record<string, string>} */
 const FOLD_WORDS = {
 	registers: 'other registers', slots: 'other stack slots', moved: 'moved', inverted: 'inverted', layout: 'follows a layout',
@@ -156,7 +154,7 @@ class SplitView {
 	gap(first, end) {
 		const hidden = this.pairs.slice(first, end);
 		const changed = hidden.filter(pairDiffers).length, folded = hidden.filter(pairIsFolded).length;
-		const gap = element('button', 'gap', `${hidden.length.toLocaleString('en')} more row${hidden.length > 1 ? 's' : ''}`,
+		const gap = element('button', 'gap', moreRows(hidden.length),
 			changed ? element('b', '', `, ${changed.toLocaleString('en')} changed`) : '',
 			folded ? `, ${folded.toLocaleString('en')} folded` : '');
 

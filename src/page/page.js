@@ -72,74 +72,111 @@ function keepState(values) {
 	history.replaceState(null, '', `#${shownView().id}${state && '?'}${state}`);
 }
 
+/** Laying out rows is what makes a page slow. So many are shown at first, and so many by a click. */
+const ROWS_AT_FIRST = 200, ROWS_AT_ONCE = 1000;
+
+/**
+ * @param {number} count
+ * @returns {string}
+ */
+function moreRows(count) {
+	return `${count.toLocaleString('en')} more row${count > 1 ? 's' : ''}`;
+}
+
 /**
  * A cell sorts by its data-value if it has one, which is a number, and else by its text.
- * @param {HTMLTableElement} table
+ * @param {HTMLTableRowElement[]} rows
  * @param {number} column
  * @param {boolean} descending
  */
-function sortRows(table, column, descending) {
+function sortedRows(rows, column, descending) {
 	const collator = new Intl.Collator('en', { numeric: true });
-	const keyed = Array.from(table.tBodies[0].rows, row => {
+	const keyed = rows.map(row => {
 		const cell = row.cells[column];
 		return { row, value: Number(cell?.dataset.value ?? -1), text: cell?.textContent ?? '' };
 	});
 	keyed.sort((a, b) => (a.value - b.value || collator.compare(a.text, b.text)) * (descending ? -1 : 1));
-	for (const { row } of keyed)
-		table.tBodies[0].append(row);
-	all(table, 'thead th').forEach((title, index) => {
-		title.removeAttribute('aria-sort');
-		if (index === column)
-			title.setAttribute('aria-sort', descending ? 'descending' : 'ascending');
-	});
+	return keyed.map(({ row }) => row);
 }
 
-/**
- * Keeps the rows that have every word.
- * @param {HTMLElement} view
- * @param {string} words
- */
-function filterRows(view, words) {
-	const wanted = words.toLowerCase().split(/\s+/).filter(Boolean);
-	const rows = all(view, '.grid > tbody > tr');
-	for (const row of rows) {
-		const text = (row.textContent ?? '').toLowerCase();
-		row.hidden = !wanted.every(word => text.includes(word));
-	}
-	all(view, '.toolbar output')[0].textContent =
-		wanted.length ? `${rows.filter(row => !row.hidden).length} of ${rows.length}` : '';
-}
-
-/**
- * @param {HTMLElement} view
- * @param {Record<string, string>} values
- */
-function rearrange(view, values) {
-	keepState({ ...Object.fromEntries(viewState()), ...values });
-	arrangeTables(view);
-}
-
-/**
- * @param {HTMLElement} view
- * @param {HTMLTableElement} table
- * @param {string} suffix Of its names in the state: "sort" and "down", then "sort2" and "down2".
- */
-function sortTable(view, table, suffix) {
-	const state = viewState();
-	const titles = all(table, 'thead th');
-	const column = titles.findIndex(title => title.textContent === state.get(`sort${suffix}`));
-
-	if (column >= 0)
-		sortRows(table, column, state.has(`down${suffix}`));
-	for (const title of titles) {
-		if (!title.querySelector('button'))
+/** A table that is sorted and filtered as its view's state says. */
+class Grid {
+	/**
+	 * @param {HTMLTableElement} table
+	 * @param {string} suffix Of its names in the state: "sort" and "down", then "sort2" and "down2".
+	 */
+	constructor(table, suffix) {
+		this.suffix = suffix;
+		this.body = table.tBodies[0];
+		this.titles = all(table, 'thead th');
+		/** In the report's own order. */
+		this.rows = Array.from(this.body.rows);
+		/** Those that pass the filter, in the order shown. */
+		this.kept = this.rows;
+		this.order = '';
+		this.room = ROWS_AT_FIRST;
+		this.gap = element('button', 'gap');
+		this.gap.onclick = () => this.showMore();
+		table.after(this.gap);
+		for (const title of this.titles) {
 			title.append(element('button', '', ...title.childNodes));
-		title.onclick = () => {
-			const order = title.getAttribute('aria-sort');
-			const down = order ? order === 'ascending' : title.classList.contains('number');
-			rearrange(view, { [`sort${suffix}`]: title.textContent ?? '', [`down${suffix}`]: down ? '1' : '' });
-		};
+			title.onclick = () => {
+				const order = title.getAttribute('aria-sort');
+				const down = order ? order === 'ascending' : title.classList.contains('number');
+				rearrange({ [`sort${suffix}`]: title.textContent ?? '', [`down${suffix}`]: down ? '1' : '' });
+			};
+		}
 	}
+
+	/** @param {URLSearchParams} state */
+	sort(state) {
+		const column = this.titles.findIndex(title => title.textContent === state.get(`sort${this.suffix}`));
+		const down = state.has(`down${this.suffix}`);
+		const order = column < 0 ? '' : `${column} ${down}`;
+
+		/* A row that is moved loses the focus. */
+		if (order === this.order)
+			return;
+		this.order = order;
+		this.body.replaceChildren();
+		for (const row of order ? sortedRows(this.rows, column, down) : this.rows)
+			this.body.append(row);
+		this.titles.forEach((title, index) => {
+			title.ariaSort = index !== column ? null : down ? 'descending' : 'ascending';
+		});
+	}
+
+	/** @param {string[]} words In lower case. A row is kept if it has them all. */
+	filter(words) {
+		this.kept = Array.from(this.body.rows).filter(row =>
+			words.every(word => Array.from(row.cells).some(cell => cell.textContent?.toLowerCase().includes(word))));
+		this.draw();
+	}
+
+	draw() {
+		const shown = new Set(this.kept.slice(0, this.room));
+		for (const row of this.rows)
+			row.hidden = !shown.has(row);
+		this.gap.hidden = shown.size === this.kept.length;
+		this.gap.textContent = moreRows(this.kept.length - shown.size);
+	}
+
+	showMore() {
+		const next = this.kept[this.room];
+		this.room += ROWS_AT_ONCE;
+		this.draw();
+		next.tabIndex = -1;
+		(next.querySelector('a') ?? next).focus();
+	}
+}
+
+/** @type {Map<HTMLElement, Grid[]>} By view. */
+const viewGrids = new Map();
+
+/** @param {Record<string, string>} values */
+function rearrange(values) {
+	keepState({ ...Object.fromEntries(viewState()), ...values });
+	arrangeTables(shownView());
 }
 
 /**
@@ -147,18 +184,27 @@ function sortTable(view, table, suffix) {
  * @param {HTMLElement} view
  */
 function arrangeTables(view) {
-	const field = view.querySelector('input.filter');
+	const grids = viewGrids.get(view) ?? all(view, 'table.grid').map((table, index) =>
+		new Grid(/** @type {HTMLTableElement} */ (table), index ? String(index + 1) : ''));
+	const field = grids.length ? view.querySelector('input') : null;
+	const state = viewState();
+	const filter = (field && state.get('filter')) ?? '';
+	const words = filter.toLowerCase().split(/\s+/).filter(Boolean);
 
-	all(view, 'table.grid').forEach((table, index) =>
-		sortTable(view, /** @type {HTMLTableElement} */ (table), index ? String(index + 1) : ''));
-	if (!(field instanceof HTMLInputElement && view.querySelector('table.grid')))
+	viewGrids.set(view, grids);
+	for (const grid of grids) {
+		grid.sort(state);
+		grid.filter(words);
+	}
+	if (!field)
 		return;
-	field.value = viewState().get('filter') ?? '';
-	field.oninput = () => rearrange(view, { filter: field.value });
-	filterRows(view, field.value);
+	field.value = filter;
+	field.oninput = () => rearrange({ filter: field.value });
+	all(view, '.toolbar output')[0].textContent =
+		words.length ? `${grids.flatMap(grid => grid.kept).length} of ${grids.flatMap(grid => grid.rows).length}` : '';
 }
 
-/** @type {Map<HTMLElement, {link: Element|null, top: number}>} Where each view was left. */
+/** @type {Map<HTMLElement, {link: Element|null, top: number, state: URLSearchParams}>} How each view was left. */
 const leftAt = new Map();
 
 /** Shows the view that the address names, or that holds what it names. */
@@ -166,28 +212,34 @@ function followAddress() {
 	const target = document.getElementById(location.hash.slice(1).split('?')[0]);
 	const view = /** @type {HTMLElement} */ (target?.closest('.view') ?? all(document, '.view')[0]);
 	const before = shownView();
+	const isWhole = !target || target === view;
+	const left = isWhole ? leftAt.get(view) : undefined;
 
-	if (view !== before) {
-		before?.classList.remove('shown');
-		view.classList.add('shown');
-		const { link, top } = leftAt.get(view) ?? { link: null, top: 0 };
-		(link instanceof HTMLElement ? link : view).focus({ preventScroll: true });
-		scrollTo(0, top);
-	}
+	before?.classList.remove('shown');
+	view.classList.add('shown');
+	if (view !== before && left && !location.hash.includes('?'))
+		keepState(Object.fromEntries(left.state));
 	arrangeTables(view);
+	if (view !== before) {
+		(left?.link instanceof HTMLElement ? left.link : view).focus({ preventScroll: true });
+		scrollTo(0, left?.top ?? 0);
+	}
 	viewKinds.get(view.dataset.kind ?? '')?.show(view, viewState());
-	if (target && target !== view)
+	if (!isWhole) {
+		target.closest('tr')?.removeAttribute('hidden');
 		target.scrollIntoView();
+	}
 }
 
 /**
- * Moves the focus to the first link of another row.
+ * Moves the focus to the first link of another row, or to the gap that hides more.
  * @param {number} step
  */
 function stepRow(step) {
-	const rows = all(shownView(), '.grid > tbody > tr:not([hidden]):has(a)');
+	const rows = all(shownView(), '.grid > tbody > tr:not([hidden]):has(a), .grid + .gap:not([hidden])');
 	const index = rows.findIndex(row => row.contains(document.activeElement));
-	rows[index < 0 ? 0 : index + step]?.querySelector('a')?.focus();
+	const row = rows[index < 0 ? 0 : index + step];
+	(row?.querySelector('a') ?? row)?.focus();
 }
 
 /** @param {number} step */
@@ -243,7 +295,7 @@ document.documentElement.classList.add('has-script');
 document.addEventListener('DOMContentLoaded', () => {
 	const remember = () => {
 		const view = shownView();
-		leftAt.set(view, { link: view.querySelector('a:focus'), top: scrollY });
+		leftAt.set(view, { link: view.querySelector('a:focus'), top: scrollY, state: viewState() });
 	};
 
 	all(document, '#switch-theme')[0].onclick = switchTheme;

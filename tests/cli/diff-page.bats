@@ -49,7 +49,8 @@ version() {
 		'text(".view.shown :is(.removed, .added)")' 'text(".view.shown .pair b")' 'text(".gap")' \
 		'click:.gap' 'text(".folded b")' 'shown(".gap").length' \
 		key:f key:j key:j 'location.hash' \
-		'go:function:walk?show=all&row=29' 'text(".chosen")' 'shown("[data-row]").length'
+		'go:function:walk?show=all&row=29' 'text(".chosen")' 'shown("[data-row]").length' \
+		'click:.heading a' location.hash
 	assert_equal "$output" "$(
 		cat <<-END
 			r0 += 1|r0 += 2
@@ -60,8 +61,20 @@ version() {
 			#function:walk?show=folded&row=23
 			r0 += 1 r0 += 2
 			30
+			#overview
 		END
 	)"
+}
+
+@test "programs sort by how much they grew" {
+	mkdir old new
+	version old/large.o r6 1 100
+	version new/large.o r6 1 101
+	version old/small.o r6 1 1
+	version new/small.o r6 1 9
+	run -1 bpfinspect diff old new --format html -o page.html
+	run -0 in_page page.html 'click:.programs th.number' 'text(".programs tbody th")'
+	assert_equal "$output" 'small.o: walk|large.o: walk'
 }
 
 @test "of 50,000 instructions only a few are drawn, and a link leads to any" {

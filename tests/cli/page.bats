@@ -193,3 +193,41 @@ ground='getComputedStyle(document.body).backgroundColor'
 			50001 exit
 		E
 }
+
+@test "a long table shows its first rows, and sorting, filtering, keys and links reach the others" {
+	local i rows='shown("tbody tr").length' focus=document.activeElement.textContent
+	for ((i = 1; i <= 1300; i++)); do
+		echo "__attribute__((section(\"xdp\"))) int p$i(void) { return 2; }"
+		((i > 201)) || echo "struct { int (*type)[2], (*max_entries)[1], *key, *value; } m$i __attribute__((section(\".maps\")));"
+	done >many.c
+	compile_bpf many.c many.o
+	write_page 0 check many.o --no-load
+	answers '' "$rows" 'text(".gap")' 'shown(".subject a")[199].focus()' key:j key:Enter "$focus" "$rows" 'text(".gap")' \
+		'go:verdict?sort=Program&down=1' key:j "$focus" 'go:verdict?filter=p1299' "$names" 'shown(".gap").length' \
+		go:maps:many.o:m201 'text(":target")' no-script 'shown(".verdicts tbody tr").length' <<-E
+			200
+			1,100 more rows
+			undefined
+			p201
+			1200
+			100 more rows
+			p1300
+			p1299
+			0
+			m201
+			1300
+		E
+}
+
+@test "the verdict is found again as it was left, and a link with no order has the report's" {
+	write_page 1 check linked.o costly.o --no-load --max second:insns=1
+	answers 'verdict?sort=Program&filter=linked' key:j key:j key:Enter 'text("h2")' key:Escape \
+		location.hash "$names" document.activeElement.textContent click:.brand "$names" 'shown("[aria-sort]").length' <<-E
+			second
+			#verdict?sort=Program&filter=linked
+			first|second
+			second
+			second|first|costly
+			0
+		E
+}

@@ -22,7 +22,14 @@ const { pathToFileURL } = require('url');
 
 const PRELUDE = `
 	const shown = selector => [...document.querySelectorAll(selector)].filter(each => each.checkVisibility());
-	const text = selector => shown(selector).map(each => each.innerText.replace(/\\s+/g, ' ').trim()).join('|');`;
+	const text = selector => {
+		// What the browser has put off laying out has no innerText.
+		document.adoptedStyleSheets = [new CSSStyleSheet()];
+		document.adoptedStyleSheets[0].replaceSync('* { content-visibility: visible !important }');
+		const texts = shown(selector).map(each => each.innerText.replace(/\\s+/g, ' ').trim());
+		document.adoptedStyleSheets = [];
+		return texts.join('|');
+	};`;
 const KEY_CODES = { Enter: 13, Escape: 27, Tab: 9 };
 
 const [file, link = ''] = process.argv[2].split(/#(.*)/s);
