@@ -18,12 +18,14 @@ enum { FIRST_SLOT = MAX_BPF_REG, PLACE_COUNT = FIRST_SLOT + SLOT_COUNT };
 struct state {
 	struct known places[PLACE_COUNT];
 	uint8_t spilt_sizes[SLOT_COUNT];
+	bool may_be_known[FRAME_SIZE]; /* to the verifier, for each byte of the stack */
 };
 
 struct body {
 	struct cfg cfg;
 	const struct effect *effects;
 	const struct stack_access *stack;
+	struct frame_pointers *pointers;
 	struct table callees; /* by instruction */
 	const uint32_t *joins; /* see join_blocks(); NULL until they are needed */
 };
@@ -93,7 +95,10 @@ static struct body *body_of(struct reach *reach, uint32_t function)
 	struct body *body = reach->bodies[function] = NEW(reach->arena, struct body);
 	body->cfg = cfg_of(reach->arena, &reach->calls->listing->functions.at[function]);
 	body->effects = reach->effects[function];
-	body->stack = stack_accesses_of(reach->arena, &body->cfg, body->effects);
+	body->pointers =
+		NEW_ARRAY(reach->arena, struct frame_pointers, body->cfg.function->insns.len);
+	body->stack = stack_accesses_and_pointers(reach->arena, &body->cfg, body->effects,
+						  body->pointers);
 	body->callees = TABLE(reach->arena);
 	vec_each(call, &reach->calls->from[function])
 		if (call->callee != NO_FUNCTION)
@@ -122,6 +127,11 @@ static int64_t signed_bits(uint64_t number, unsigned int bits)
 	return (int64_t)(number << (64 - bits)) >> (64 - bits);
 }
 
+static bool is_zero(struct known value, unsigned int bits)
+{
+	return value.kind == KNOWN_NUMBER && !low_bits(value.number, bits);
+}
+
 static struct known calculate(const struct bpf_op *op, struct known left, struct known right)
 {
 	const unsigned int bits = BPF_CLASS(op->code) == BPF_ALU64 ? 64 : 32;
@@ -132,14 +142,15 @@ static struct known calculate(const struct bpf_op *op, struct known left, struct
 		return right;
 	if (right.kind == KNOWN_LATER || (left.kind == KNOWN_LATER && operation != BPF_MOV))
 		return later;
+	if ((operation == BPF_AND || operation == BPF_MUL) &&
+	    (is_zero(left, bits) || is_zero(right, bits)))
+		return KNOWN(0);
 	if (right.kind != KNOWN_NUMBER)
 		return unknown;
 	if (operation == BPF_MOV)
 		return KNOWN(b);
 	if (left.kind == KNOWN_ADDRESS && operation == BPF_ADD && bits == 64)
 		return (struct known){ KNOWN_ADDRESS, a + b, left.content };
-	if (operation == BPF_AND && !b)
-		return KNOWN(0);
 	if (left.kind != KNOWN_NUMBER)
 		return unknown;
 	switch (operation) {
@@ -175,6 +186,11 @@ static struct known is_taken(const struct bpf_op *op, struct known left, struct 
 
 	if (left.kind == KNOWN_LATER || right.kind == KNOWN_LATER)
 		return later;
+	/* Nothing is below zero, or has a bit in common with it. */
+	if (is_zero(right, bits) && (test == BPF_JGE || test == BPF_JLT || test == BPF_JSET))
+		return KNOWN(test == BPF_JGE);
+	if (is_zero(left, bits) && (test == BPF_JLE || test == BPF_JGT || test == BPF_JSET))
+		return KNOWN(test == BPF_JLE);
 	if (left.kind == KNOWN_NOT || right.kind != KNOWN_NUMBER)
 		return unknown;
 	if (left.kind == KNOWN_ADDRESS)
@@ -244,17 +260,21 @@ static int slot_of(const struct stack_access *access)
 		       -1;
 }
 
-static struct known load(const struct state *state, const struct bpf_op *op, unsigned int size,
-			 const struct stack_access *access)
+static struct known load(const struct walk *walk, const struct state *state,
+			 const struct bpf_op *op, unsigned int size, const struct stack_access *access)
 {
 	const struct known base = in_register(state, op->src);
 	const uint64_t offset = base.number + op->off;
 	const int slot = slot_of(access);
 
-	if (slot >= 0 && (size == state->spilt_sizes[slot] ||
-			  (size < state->spilt_sizes[slot] && !op->big_endian)))
+	if (slot >= 0 && state->places[FIRST_SLOT + slot].kind != KNOWN_NOT &&
+	    (size == state->spilt_sizes[slot] ||
+	     (size < state->spilt_sizes[slot] && !op->big_endian)))
 		return narrowed(state->places[FIRST_SLOT + slot], size);
-	if (base.kind == KNOWN_LATER)
+	if (memchr(&state->may_be_known[access->start + FRAME_SIZE], true,
+		   access->end - access->start))
+		return walk->search->givens->unfollowed;
+	if (base.kind == KNOWN_LATER && !access->is_exact)
 		return later;
 	if (!base.content || offset > base.content->len || size > base.content->len - offset)
 		return unknown;
@@ -265,7 +285,15 @@ static void store(struct state *state, const struct insn *insn, const struct eff
 		  const struct stack_access *access)
 {
 	const int slot = slot_of(access);
+	const struct known value = BPF_CLASS(insn->bpf.code) == BPF_ST ?
+					   KNOWN((int64_t)insn->bpf.imm) :
+					   in_register(state, insn->bpf.src);
 
+	/* A helper makes nothing known, and need not touch all that it could. */
+	if (access->is_exact || effect->kind == EFFECT_CALL)
+		memset(&state->may_be_known[access->start + FRAME_SIZE],
+		       effect->kind == EFFECT_CALL || value.kind != KNOWN_NOT,
+		       access->end - access->start);
 	for (int i = MAX(access->start + FRAME_SIZE, 0) / SLOT_SIZE;
 	     i < SLOT_COUNT && i * SLOT_SIZE < access->end + FRAME_SIZE; i++)
 		if (i * SLOT_SIZE + state->spilt_sizes[i] > access->start + FRAME_SIZE)
@@ -273,10 +301,7 @@ static void store(struct state *state, const struct insn *insn, const struct eff
 	if (slot < 0 || effect->kind != EFFECT_STORE)
 		return;
 	state->spilt_sizes[slot] = effect->size;
-	state->places[FIRST_SLOT + slot] =
-		narrowed(BPF_CLASS(insn->bpf.code) == BPF_ST ? KNOWN((int64_t)insn->bpf.imm) :
-							       in_register(state, insn->bpf.src),
-			 effect->size);
+	state->places[FIRST_SLOT + slot] = narrowed(value, effect->size);
 }
 
 static struct known invoke(struct search *search, uint32_t function, const struct known *arguments);
@@ -307,7 +332,9 @@ static struct known follow_call(struct walk *walk, const struct state *state, ui
 	struct known arguments[ARGUMENT_COUNT] = { 0 };
 	for (unsigned int i = 0; i < ARGUMENT_COUNT; i++)
 		if (walk->body->effects[index].reads & REGISTER_BIT(BPF_REG_1 + i))
-			arguments[i] = state->places[BPF_REG_1 + i];
+			arguments[i] = walk->body->pointers[index].in[BPF_REG_1 + i] == NOT_FRAME ?
+					       state->places[BPF_REG_1 + i] :
+					       search->givens->unfollowed;
 	return invoke(search, call->callee, arguments);
 }
 
@@ -327,9 +354,9 @@ static struct known evaluate(struct walk *walk, const struct state *state, uint3
 		return sign_extended(in_register(state, op->src), op->off,
 				     BPF_CLASS(op->code) == BPF_ALU64 ? 64 : 32);
 	case FORM_LOAD:
-		return load(state, op, size, access);
+		return load(walk, state, op, size, access);
 	case FORM_LOAD_SIGNED:
-		return sign_extended(load(state, op, size, access), size * 8, 64);
+		return sign_extended(load(walk, state, op, size, access), size * 8, 64);
 	case FORM_LOAD_IMM64:
 		follow_call(walk, state, index);
 		return immediate_of(walk, insn);
@@ -404,9 +431,12 @@ static void leave(struct walk *walk, const struct state *state)
 {
 	const struct known *result = &state->places[BPF_REG_0];
 
-	walk->result = !walk->has_returned || same(&walk->result, result) ?
-			       *result :
-			       either(walk->result, *result);
+	if (!walk->has_returned || same(&walk->result, result))
+		walk->result = *result;
+	else if (walk->result.kind == KNOWN_NUMBER && result->kind == KNOWN_NUMBER)
+		walk->result = walk->search->givens->unfollowed;
+	else
+		walk->result = either(walk->result, *result);
 	walk->has_returned = true;
 }
 
@@ -418,6 +448,7 @@ static void skip_to_join(struct walk *walk, struct path *path)
 	body->joins = body->joins ?: join_blocks(walk->search->reach->arena, &body->cfg);
 	array_each(place, path->state.places)
 		*place = later;
+	memset(path->state.may_be_known, true, sizeof(path->state.may_be_known));
 	path->block = body->joins[path->block];
 	vec_push(walk->arena, &walk->pending, *path);
 }
@@ -486,7 +517,8 @@ static struct known invoke(struct search *search, uint32_t function, const struc
 			return earlier->at[i].result;
 
 	for (size_t i = 0; arguments && earlier->len >= VARIANTS_MAX && i < ARGUMENT_COUNT; i++)
-		if (arguments[i].kind == KNOWN_LATER)
+		if (arguments[i].kind != KNOWN_NOT &&
+		    either(arguments[i], search->givens->unfollowed).kind == KNOWN_LATER)
 			return later;
 
 	static const struct known none[ARGUMENT_COUNT];

@@ -28,6 +28,11 @@ struct givens {
 	/* What the loader puts in place of the immediate of an instruction with a reference. */
 	struct known (*immediate)(void *context, const struct insn *insn);
 	void *context;
+	/*
+	 * Stands for a constant that the verifier may still know where this walk loses it, as behind a
+	 * pointer to the stack. With KNOWN_LATER, what such a value guards does not count as reached.
+	 */
+	struct known unfollowed;
 	bool enters_all_globals; /* also those that only dead code calls, as before Linux 6.8 */
 	/* NULL, or sees r0 to r10 before each call, once for each state that comes there. */
 	void (*on_call)(void *context, const struct insn *insn, const struct known *registers);

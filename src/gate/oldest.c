@@ -71,7 +71,8 @@ static void survey_map(struct survey *survey, const struct map_def *map)
 		survey_map(survey, map->inner);
 }
 
-static void survey_section(struct survey *survey, const char *section)
+/* Returns the type of its programs. */
+static uint32_t survey_section(struct survey *survey, const char *section)
 {
 	const struct section_rule *rule =
 		section_rule_of(section_is_probe(section)		      ? "kprobe" :
@@ -80,7 +81,7 @@ static void survey_section(struct survey *survey, const char *section)
 				NULL);
 
 	if (!rule)
-		return;
+		return BPF_PROG_TYPE_UNSPEC;
 
 	const struct program_kind kind = section_kind(rule);
 	const uint32_t attach = rule->attach ? release_of_type(ATTACH_TYPES, kind.attach) : 0;
@@ -97,6 +98,7 @@ static void survey_section(struct survey *survey, const char *section)
 		add_need(survey, SINCE(5, 10), TO_LOAD, "sleepable programs", "");
 	if (kind.flags & BPF_F_XDP_HAS_FRAGS)
 		add_need(survey, SINCE(5, 18), TO_LOAD, "XDP packets in fragments", "");
+	return kind.type;
 }
 
 /* Constants have the values in the file. What the kernel is asked may come out either way. */
@@ -117,6 +119,7 @@ struct code {
 	struct relations *relations;
 	struct arena *scratch;
 	struct ids functions;
+	uint32_t type;
 	struct table reached;
 };
 
@@ -124,15 +127,30 @@ static void add_if_reached(struct survey *survey, struct code *code, const struc
 			   uint32_t release, const char *kind, const char *name)
 {
 	struct relations *relations = code->relations;
+	const struct givens givens = { on_any_kernel, relations->object,
+				       .unfollowed.kind = KNOWN_LATER };
 
 	if (release < survey->needs.release)
 		return;
 	if (!code->reached.arena)
-		code->reached =
-			reach_from(code->scratch, relations_reach(relations), code->functions.at[0],
-				   &(struct givens){ on_any_kernel, .context = relations->object });
+		code->reached = reach_from(code->scratch, relations_reach(relations),
+					   code->functions.at[0], &givens);
 	add_need(survey, release,
 		 table_find(&code->reached, (uintptr_t)insn) ? TO_LOAD : IF_REACHED, kind, name);
+}
+
+static void survey_helper(struct survey *survey, struct code *code, const struct insn *insn,
+			  int32_t helper)
+{
+	const uint32_t late = release_of_helper_in(helper, code->type);
+	const char *name = late ? str_format(code->scratch, "%s in %s programs", insn->ref->name,
+					     type_name(PROG_TYPES, code->type)) :
+				  insn->ref->name;
+
+	add_if_reached(survey, code, insn, late ?: release_of_helper(helper), "helper ", name);
+	if (helper == BPF_FUNC_tail_call && code->functions.len > 1)
+		add_if_reached(survey, code, insn, SINCE(5, 10), "tail calls beside subprograms",
+			       "");
 }
 
 static void survey_kfunc(struct survey *survey, struct code *code, const struct insn *insn)
@@ -155,10 +173,7 @@ static void survey_reference(struct survey *survey, struct code *code, const str
 		ref->kind == REF_MAP ? relations_of_map(code->relations, ref->name) : NULL;
 
 	if (helper)
-		add_if_reached(survey, code, insn, release_of_helper(helper), "helper ", ref->name);
-	if (helper == BPF_FUNC_tail_call && code->functions.len > 1)
-		add_if_reached(survey, code, insn, SINCE(5, 10), "tail calls beside subprograms",
-			       "");
+		survey_helper(survey, code, insn, helper);
 	if (ref->kind == REF_KFUNC && insn->flow == FLOW_CALL)
 		survey_kfunc(survey, code, insn);
 	if (ref->kind == REF_FUNCTION && insn->flow == FLOW_CALL)
@@ -197,7 +212,7 @@ static void survey_program(struct survey *survey, struct relations *relations,
 	int64_t slots = 0;
 
 	survey->program = program->name;
-	survey_section(survey, program->symbol->section->name);
+	code.type = survey_section(survey, program->symbol->section->name);
 	vec_each(index, &code.functions) {
 		const struct function *function = &graph->calls.listing->functions.at[*index];
 

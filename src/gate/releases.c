@@ -88,6 +88,76 @@ static const struct {
 	FIRST(6, 2, cgrp_storage_get),
 };
 
+/* Sets of program types. What struct_ops and extensions may call depends on their targets. */
+#define TYPE(name) (UINT64_C(1) << BPF_PROG_TYPE_##name)
+#define LWT (TYPE(LWT_IN) | TYPE(LWT_OUT) | TYPE(LWT_XMIT) | TYPE(LWT_SEG6LOCAL))
+#define TC (TYPE(SCHED_CLS) | TYPE(SCHED_ACT))
+#define FILTERS (TYPE(SOCKET_FILTER) | TYPE(CGROUP_SKB))
+#define OTHER_PACKETS (TYPE(XDP) | TYPE(SOCK_OPS) | TYPE(SK_SKB) | TYPE(SK_REUSEPORT) | \
+		       TYPE(FLOW_DISSECTOR) | TYPE(SK_LOOKUP) | TYPE(NETFILTER))
+#define PACKETS (LWT | TC | FILTERS | OTHER_PACKETS)
+#define CGROUP_POLICIES (TYPE(CGROUP_DEVICE) | TYPE(CGROUP_SYSCTL) | TYPE(CGROUP_SOCKOPT))
+#define CGROUPS (CGROUP_POLICIES | TYPE(CGROUP_SOCK) | TYPE(CGROUP_SOCK_ADDR))
+#define NOT_TRACERS (PACKETS | CGROUPS | TYPE(SK_MSG))
+#define RAW_TRACEPOINTS (TYPE(RAW_TRACEPOINT) | TYPE(RAW_TRACEPOINT_WRITABLE))
+#define TRAMPOLINES (TYPE(TRACING) | TYPE(LSM))
+#define TRACERS (TYPE(KPROBE) | TYPE(TRACEPOINT) | TYPE(PERF_EVENT) | RAW_TRACEPOINTS | TRAMPOLINES)
+
+/* Helpers that some types got later. 5.11 only says that the last updates of 5.10 lack it. */
+#define LATE(major, minor, helper, types) { SINCE(major, minor), BPF_FUNC_##helper, types }
+static const struct {
+	uint32_t release;
+	int32_t id;
+	uint64_t types;
+} late_helpers[] = {
+	LATE(5, 8, get_current_task, NOT_TRACERS),
+	LATE(5, 8, probe_read_kernel, NOT_TRACERS),
+	LATE(5, 8, probe_read_kernel_str, NOT_TRACERS),
+	LATE(5, 8, probe_read_user, NOT_TRACERS),
+	LATE(5, 8, probe_read_user_str, NOT_TRACERS),
+	LATE(5, 11, get_current_ancestor_cgroup_id, TRACERS),
+	LATE(5, 11, get_netns_cookie, TYPE(CGROUP_SOCKOPT)),
+	LATE(5, 11, get_socket_cookie, TYPE(SK_REUSEPORT)),
+	LATE(5, 11, getsockopt, TYPE(TRACING)),
+	LATE(5, 11, setsockopt, TYPE(TRACING)),
+	LATE(5, 11, sk_storage_delete, TYPE(TRACING)),
+	LATE(5, 11, sk_storage_get, TYPE(TRACING)),
+	LATE(5, 11, spin_lock, TRAMPOLINES),
+	LATE(5, 11, spin_unlock, TRAMPOLINES),
+	LATE(5, 12, get_socket_cookie, TRAMPOLINES),
+	LATE(5, 15, get_netns_cookie, TYPE(SOCK_OPS) | TYPE(SK_MSG)),
+	LATE(5, 15, getsockopt, TYPE(CGROUP_SOCKOPT)),
+	LATE(5, 15, setsockopt, TYPE(CGROUP_SOCKOPT)),
+	LATE(5, 19, get_attach_cookie, TRAMPOLINES),
+	LATE(6, 1, get_cgroup_classid, CGROUP_POLICIES),
+	LATE(6, 1, get_current_ancestor_cgroup_id, CGROUP_POLICIES),
+	LATE(6, 1, get_current_comm, CGROUP_POLICIES),
+	LATE(6, 1, get_current_pid_tgid, CGROUP_POLICIES),
+	LATE(6, 1, strtol, (TRACERS | NOT_TRACERS) & ~TYPE(CGROUP_SYSCTL)),
+	LATE(6, 1, strtoul, (TRACERS | NOT_TRACERS) & ~TYPE(CGROUP_SYSCTL)),
+	LATE(6, 4, get_current_ancestor_cgroup_id, PACKETS),
+	LATE(6, 4, get_current_cgroup_id, PACKETS),
+	LATE(6, 10, get_attach_cookie, RAW_TRACEPOINTS),
+	LATE(6, 10, get_current_pid_tgid, PACKETS),
+	LATE(6, 10, get_ns_current_pid_tgid, NOT_TRACERS),
+	LATE(6, 13, get_netns_cookie, TC | FILTERS),
+	LATE(6, 16, copy_from_user, NOT_TRACERS),
+	LATE(6, 16, copy_from_user_task, NOT_TRACERS),
+	LATE(6, 16, current_task_under_cgroup, PACKETS | TYPE(SK_MSG)),
+	LATE(6, 16, find_vma, NOT_TRACERS),
+	LATE(6, 16, get_branch_snapshot, NOT_TRACERS),
+	LATE(6, 16, get_cgroup_classid, TRACERS | FILTERS | OTHER_PACKETS),
+	LATE(6, 16, get_current_comm, PACKETS | TYPE(SK_MSG)),
+	LATE(6, 16, get_current_uid_gid, PACKETS),
+	LATE(6, 16, get_task_stack, NOT_TRACERS),
+	LATE(6, 16, perf_event_read, NOT_TRACERS),
+	LATE(6, 16, perf_event_read_value, NOT_TRACERS),
+	LATE(6, 16, send_signal, NOT_TRACERS),
+	LATE(6, 16, send_signal_thread, NOT_TRACERS),
+	LATE(6, 16, task_storage_delete, NOT_TRACERS),
+	LATE(6, 16, task_storage_get, NOT_TRACERS),
+};
+
 /* Globs, of which the last that matches counts. A family goes by its oldest member. */
 static const struct first kfuncs[] = {
 	{ SINCE(5, 13), "*" },
@@ -155,6 +225,14 @@ uint32_t release_of_helper(int32_t id)
 		if (first->id <= id)
 			release = first->release;
 	return release;
+}
+
+uint32_t release_of_helper_in(int32_t id, uint32_t program_type)
+{
+	array_each(late, late_helpers)
+		if (late->id == id && program_type < 64 && late->types >> program_type & 1)
+			return late->release;
+	return 0;
 }
 
 uint32_t release_of_kfunc(const char *name)

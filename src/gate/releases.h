@@ -21,6 +21,8 @@ const char *release_text(struct arena *arena, uint32_t release);
 uint32_t release_of_type(enum type_family family, uint32_t type);
 /* With libbpf, which puts bpf_probe_read() in place of its successors. */
 uint32_t release_of_helper(int32_t id);
+/* 0, or a later release from which a program of this type may call it. */
+uint32_t release_of_helper_in(int32_t id, uint32_t program_type);
 uint32_t release_of_kfunc(const char *name);
 
 struct novelty {

@@ -103,8 +103,8 @@ object_of() {
 	for name in $(bpfinspect -j obj show "$object" | jq -r '.[0].programs[].name'); do
 		assert_matches "$name" "_$(bpfinspect -j obj show "$object" prog "$name" | jq -r .needs.kernel | tr . _)\$"
 	done
-	assert_json "$(bpfinspect -j obj show "$object")" '.[0].needs | .kernel == "6.10" and
-		.because[0] == {kernel: "6.10", feature: "kfunc bpf_preempt_disable", program: "kfunc_6_10"}'
+	assert_json "$(bpfinspect -j obj show "$object")" '.[0].needs | .kernel == "6.16" and .because ==
+		[{kernel: "6.16", feature: "helper bpf_get_current_uid_gid in sched_cls programs", program: "user_6_16"}]'
 	assert_contains "$(bpfinspect obj show "$object" prog ring_5_8)" '  5.8: ring buffer  (map ring)'
 	assert_contains "$(bpfinspect obj show "$object" prog switched_5_2)" '6.1 if reached: helper bpf_ktime_get_tai_ns'
 	assert_json "$(bpfinspect -j obj show "$object" prog switched_5_2 --set wants_tai=1)" '.needs.kernel == "6.1"'

@@ -120,7 +120,7 @@ quietly() {
 	local name verdict expected
 	run --separate-stderr guest 'bpfinspect -j check releases.o'
 	jq -r '.. | objects | select(.verdict and .name) | "\(.name) \(.verdict)"' <<<"$output" >"$BATS_TEST_TMPDIR/verdicts"
-	assert_equal "$(wc -l <"$BATS_TEST_TMPDIR/verdicts")" 16
+	assert_equal "$(wc -l <"$BATS_TEST_TMPDIR/verdicts")" 28
 	while read -r name verdict; do
 		# tests/cli/questions.bats holds obj show to these names.
 		[[ $name =~ _([0-9]+)_([0-9]+)$ ]]
