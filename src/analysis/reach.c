@@ -261,7 +261,8 @@ static int slot_of(const struct stack_access *access)
 }
 
 static struct known load(const struct walk *walk, const struct state *state,
-			 const struct bpf_op *op, unsigned int size, const struct stack_access *access)
+			 const struct bpf_op *op, unsigned int size,
+			 const struct stack_access *access)
 {
 	const struct known base = in_register(state, op->src);
 	const uint64_t offset = base.number + op->off;

@@ -29,8 +29,9 @@ struct givens {
 	struct known (*immediate)(void *context, const struct insn *insn);
 	void *context;
 	/*
-	 * Stands for a constant that the verifier may still know where this walk loses it, as behind a
-	 * pointer to the stack. With KNOWN_LATER, what such a value guards does not count as reached.
+	 * Stands for a constant that the verifier may still know where this walk loses it, as
+	 * behind a pointer to the stack. With KNOWN_LATER, what such a value guards does not count
+	 * as reached.
 	 */
 	struct known unfollowed;
 	bool enters_all_globals; /* also those that only dead code calls, as before Linux 6.8 */

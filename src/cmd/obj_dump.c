@@ -5,7 +5,7 @@
 #include "cmd/dump.h"
 #include "cmd/object_args.h"
 #include "listing/stable.h"
-#include "object/code.h"
+#include "object/relations.h"
 
 struct obj_dump_args {
 	const char *path;
@@ -14,26 +14,32 @@ struct obj_dump_args {
 };
 
 /* The kernel gets a program and its subprograms as one run of instructions. */
-static void number_as_loaded(struct listing *listing)
+static struct listing as_loaded(struct object *object, const struct listing *all,
+				const struct function *root)
 {
+	const struct ids indices = relations_functions(relations_of(object, all), root->origin);
+	struct listing loaded = { .arena = all->arena, .level = all->level };
 	uint32_t offset = 0;
 
-	vec_each(function, &listing->functions) {
+	vec_each(index, &indices) {
+		const struct function *function = &all->functions.at[*index];
+
 		vec_each(insn, &function->insns) {
 			insn->offset = offset;
 			offset += insn->size;
 		}
+		vec_push(all->arena, &loaded.functions, *function);
 	}
+	return loaded;
 }
 
-static struct error *narrow(const struct object *object, struct listing *listing, const char *name)
+static struct error *narrow(struct object *object, struct listing *listing, const char *name)
 {
 	struct nearest nearest = { .wanted = name };
 
 	vec_each(function, &listing->functions) {
 		if (str_equal(function->name, name)) {
-			*listing = object_listing_from(listing, function);
-			number_as_loaded(listing);
+			*listing = as_loaded(object, listing, function);
 			return NULL;
 		}
 		nearest_offer(&nearest, function->name);

@@ -113,6 +113,52 @@ static void find_held(struct relations *relations, const struct table *pointers,
 	}
 }
 
+static void find_catchers(struct relations *relations, struct arena *scratch)
+{
+	const struct listing *listing = relations->graph.calls.listing;
+	const struct btf *btf = relations->object->btf;
+	struct table indices = TABLE(scratch);
+
+	vec_each(function, &listing->functions)
+		table_at_name(&indices, function->name)->number = function - listing->functions.at;
+	for (uint32_t id = 1; btf && id < btf__type_cnt(btf); id++) {
+		const struct btf_type *tag = btf_type_of(btf, id);
+		const char *name = str_after(btf_name_of(btf, id), "exception_callback:");
+		const struct table_entry *catcher = name ? table_find_name(&indices, name) : NULL;
+
+		if (catcher && btf_is_decl_tag(tag))
+			table_at_name(&relations->catchers, btf_name_of(btf, tag->type))->number =
+				catcher->number;
+	}
+}
+
+int32_t relations_catcher(const struct relations *relations, const char *program)
+{
+	const struct table_entry *entry = table_find_name(&relations->catchers, program);
+
+	return entry ? (int32_t)entry->number : NO_FUNCTION;
+}
+
+struct ids relations_functions(struct relations *relations, const struct symbol *symbol)
+{
+	const int32_t catcher = relations_catcher(relations, symbol->name);
+	struct ids functions = call_graph_reach(&relations->graph, symbol);
+
+	if (catcher == NO_FUNCTION || !functions.len)
+		return functions;
+
+	AUTO(arena_free) struct arena *scratch = arena_new();
+	const struct ids more = calls_reach(&relations->graph.calls, catcher);
+	struct table seen = TABLE(scratch);
+
+	vec_each(index, &functions)
+		table_at(&seen, *index);
+	vec_each(index, &more)
+		if (!table_find(&seen, *index))
+			vec_push(relations->object->arena, &functions, *index);
+	return functions;
+}
+
 /* The map that the instruction names, or the arena that its global lies in; else NULL. */
 static struct map_relations *map_of(const struct relations *relations, const struct insn *insn,
 				    struct map_relations *arena_map)
@@ -138,7 +184,7 @@ static bool add_user(struct arena *arena, struct map_relations *map, const char 
 static void find_users(struct relations *relations, const struct program *program,
 		       struct map_relations *arena_map)
 {
-	const struct ids functions = call_graph_reach(&relations->graph, program->symbol);
+	const struct ids functions = relations_functions(relations, program->symbol);
 	struct arena *arena = relations->object->arena;
 
 	vec_each(index, &functions) {
@@ -164,8 +210,9 @@ struct relations *relations_of(struct object *object, const struct listing *list
 		NEW_ARRAY(object->arena, struct map_relations, object->maps.len);
 	struct map_relations *arena_map = NULL;
 
-	*relations =
-		(struct relations){ object, call_graph_of(listing), .maps = TABLE(object->arena) };
+	*relations = (struct relations){ object, call_graph_of(listing), TABLE(object->arena),
+					 .catchers = TABLE(object->arena) };
+	find_catchers(relations, scratch);
 	for (size_t i = 0; i < object->maps.len; i++) {
 		maps[i].def = &object->maps.at[i];
 		if (maps[i].def->symbol)
@@ -281,10 +328,72 @@ static void find_tail_calls(struct relations *relations, uint32_t root,
 	vec_sort(&found->tail_calls, compare_tail_calls);
 }
 
+/* Beside the USE_ flags: an instruction refers to it. */
+enum { IS_NAMED = 1 << 16 };
+
 static struct access access_of(const struct subject *subject)
 {
-	return (struct access){ subject->name, subject->uses & USE_READ, subject->uses & USE_WRITE,
-				subject->uses & USE_TAIL_CALL, subject->uses & USE_UNKNOWN };
+	return (struct access){ subject->name,
+				subject->uses & USE_READ,
+				subject->uses & USE_WRITE,
+				subject->uses & USE_TAIL_CALL,
+				subject->uses & USE_UNKNOWN,
+				!(subject->uses & IS_NAMED) };
+}
+
+static void add_subjects(struct relations *relations, uint32_t root, struct behaviour *all)
+{
+	struct calls *calls = &relations->graph.calls;
+	struct arena *arena = relations->object->arena;
+	const struct behaviour own = behaviour_of(arena, calls, shared_effects(calls), root);
+
+	vec_each(subject, &own.subjects) {
+		const struct map_relations *map =
+			subject->kind == SUBJECT_MAP ? map_named(relations, subject->name) : NULL;
+
+		vec_push(
+			arena, &all->subjects,
+			(struct subject){ subject->kind, subject->name, subject->uses | IS_NAMED });
+		if (!map)
+			continue;
+		vec_each(held, &map->holds)
+			if (!held->is_program)
+				vec_push(
+					arena, &all->subjects,
+					(struct subject){ SUBJECT_MAP, held->name, subject->uses });
+	}
+}
+
+static int compare_subjects(const void *a, const void *b)
+{
+	const struct subject *left = a, *right = b;
+
+	return COMPARE(left->kind, right->kind) ?: strverscmp(left->name, right->name);
+}
+
+/* With its exception callback, and the maps in its maps. */
+static struct behaviour whole_behaviour(struct relations *relations, const struct program *program,
+					uint32_t root)
+{
+	const int32_t catcher = relations_catcher(relations, program->name);
+	const struct listing *listing = relations->graph.calls.listing;
+	struct arena *arena = relations->object->arena;
+	struct behaviour all = { 0 }, whole = { 0 };
+
+	add_subjects(relations, root, &all);
+	if (catcher != NO_FUNCTION) {
+		add_subjects(relations, catcher, &all);
+		vec_push(arena, &all.subjects,
+			 (struct subject){ SUBJECT_SUBPROGRAM,
+					   .name = listing->functions.at[catcher].name });
+	}
+	vec_sort(&all.subjects, compare_subjects);
+	vec_each(subject, &all.subjects)
+		if (whole.subjects.len && !compare_subjects(vec_last(&whole.subjects), subject))
+			vec_last(&whole.subjects)->uses |= subject->uses;
+		else
+			vec_push(arena, &whole.subjects, *subject);
+	return whole;
 }
 
 struct program_relations relations_of_program(struct relations *relations,
@@ -292,7 +401,6 @@ struct program_relations relations_of_program(struct relations *relations,
 {
 	const struct object *object = relations->object;
 	const struct ids functions = call_graph_reach(&relations->graph, program->symbol);
-	struct calls *calls = &relations->graph.calls;
 	struct arena *arena = object->arena;
 	struct program_relations found = { 0 };
 	struct strings *const lists[SUBJECT_KIND_COUNT] = {
@@ -305,8 +413,7 @@ struct program_relations relations_of_program(struct relations *relations,
 	if (!functions.len)
 		return found;
 
-	const struct behaviour behaviour =
-		behaviour_of(arena, calls, shared_effects(calls), functions.at[0]);
+	const struct behaviour behaviour = whole_behaviour(relations, program, functions.at[0]);
 	vec_each(subject, &behaviour.subjects) {
 		if (lists[subject->kind])
 			vec_push(arena, lists[subject->kind], subject->name);

@@ -3,11 +3,15 @@
 
 #include "object/code.h"
 
-/* What a program does with a map or a global, also through a pointer to its value. */
+/*
+ * What a program does with a map or a global, also through a pointer to its value. What it does
+ * with any map that it finds in an outer map counts for that one, and for each that it holds.
+ */
 struct access {
 	const char *name;
 	bool reads, writes, tail_calls;
 	bool escapes; /* it goes where it is not followed, so the others may hold too */
+	bool is_inner; /* it is not named, but held by a map that is */
 };
 
 struct accesses {
@@ -50,6 +54,8 @@ struct relations {
 	struct object *object;
 	struct call_graph graph;
 	struct table maps; /* by name */
+	struct table
+		catchers; /* by a program's name: the function that is its exception callback */
 	struct reach *reach;
 };
 
@@ -57,6 +63,10 @@ struct relations {
 struct relations *relations_of(struct object *object, const struct listing *listing);
 struct program_relations relations_of_program(struct relations *relations,
 					      const struct program *program);
+/* As call_graph_reach(), and then what its exception callback adds, as libbpf lays them out. */
+struct ids relations_functions(struct relations *relations, const struct symbol *symbol);
+/* The index of a program's exception callback, which no instruction names; or NO_FUNCTION. */
+int32_t relations_catcher(const struct relations *relations, const char *program);
 /* NULL unless the object defines such a map. */
 const struct map_relations *relations_of_map(const struct relations *relations, const char *name);
 /* For reach_from(), made when it is first needed. */

@@ -14,6 +14,8 @@ static void emit_uses(struct out *out, struct arena *arena, const struct access 
 	out_bool(out, "writes", NULL, access->writes);
 	out_bool(out, "tail_calls", NULL, access->tail_calls);
 	out_bool(out, "escapes", NULL, access->escapes);
+	if (access->is_inner)
+		out_str(out, "through", "  through {}", "an outer map");
 }
 
 static void emit_accesses(struct out *out, struct arena *arena, const char *key,
@@ -82,8 +84,7 @@ static void emit_users(struct out *out, struct relations *relations,
 		if (access)
 			emit_uses(out, relations->object->arena, access);
 		else
-			out_str(out, "through", "  through {}",
-				map->held_by.len ? "an outer map" : "its globals");
+			out_str(out, "through", "  through {}", "its globals");
 		out_item_end(out);
 	}
 	out_end(out);
@@ -196,9 +197,13 @@ static void draw_program(struct drawing *drawing, const struct program *program)
 {
 	struct call_graph *graph = &drawing->relations->graph;
 	const struct program_relations found = relations_of_program(drawing->relations, program);
-	const struct ids functions = call_graph_reach(graph, program->symbol);
+	const struct ids functions = relations_functions(drawing->relations, program->symbol);
+	const int32_t catcher = relations_catcher(drawing->relations, program->name);
 	const uint64_t node = program_node(drawing, program->name);
 
+	if (catcher != NO_FUNCTION)
+		draw_edge(drawing, node, function_node(drawing, catcher), "style=solid",
+			  "exception");
 	vec_each(index, &functions) {
 		const uint64_t caller =
 			index == functions.at ? node : function_node(drawing, *index);

@@ -52,6 +52,42 @@ object_of() {
 		'.[0].maps | map(select(.type == "struct_ops").unused) | unique == [false]'
 }
 
+@test "a write through an outer map counts for the maps in it" {
+	object_of <<-'EOF'
+		struct row { __uint(type, BPF_MAP_TYPE_ARRAY); __uint(max_entries, 1); __type(key, int);
+			__type(value, long); } named SEC(".maps"), unnamed SEC(".maps");
+		struct { __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS); __uint(max_entries, 2); __type(key, int);
+			__array(values, struct row); } rows SEC(".maps") = { .values = { &named, &unnamed } };
+		SEC("tc") int copy(struct __sk_buff *ctx) {
+			void *row = bpf_map_lookup_elem(&rows, &(int){ ctx->mark });
+			long *from = bpf_map_lookup_elem(&named, &(int){ 0 });
+			return row && from && bpf_map_update_elem(row, &(int){ 0 }, from, 0);
+		}
+	EOF
+	assert_json "$(bpfinspect -j obj show made.o prog copy)" '.maps | map([.name, .writes, .through]) ==
+		[["named", true, null], ["rows", true, null], ["unnamed", true, "an outer map"]]'
+	assert_contains "$(bpfinspect obj show made.o map unnamed)" '  copy  reads, writes  through an outer map'
+}
+
+@test "an exception callback is part of its program, and comes last" {
+	object_of <<-'EOF'
+		struct { __uint(type, BPF_MAP_TYPE_QUEUE); __uint(max_entries, 1); __type(value, long); } faults SEC(".maps");
+		extern void bpf_throw(__u64) __ksym;
+		long limit;
+		static __noinline int note(long what) { return bpf_map_push_elem(&faults, &what, 0); }
+		static __noinline int is_over(long size) { return size > limit; }
+		int caught(__u64 cookie) { limit = is_over(cookie); return note(cookie); }
+		SEC("tc") __attribute__((btf_decl_tag("exception_callback:caught")))
+		int guarded(struct __sk_buff *ctx) { if (is_over(ctx->len)) bpf_throw(1); return 0; }
+		SEC("tc") int plain(struct __sk_buff *ctx) { if (is_over(ctx->len)) bpf_throw(1); return 0; }
+	EOF
+	assert_json "$(bpfinspect -j obj show made.o map faults)" '.users == ["guarded"] and (.unused | not)'
+	assert_json "$(bpfinspect -j obj show made.o prog guarded)" '.calls == ["caught", "is_over", "note"] and
+		(.globals | map([.name, .reads, .writes])) == [["limit", true, true]]'
+	assert_json "$(bpfinspect -j obj dump made.o prog guarded)" 'map(.name) == ["guarded", "is_over", "caught", "note"]'
+	assert_equal "$(bpfinspect obj graph made.o | grep -c 'label="exception"')" 1
+}
+
 @test "the contents of iproute2's legacy maps count" {
 	object_of <<-'EOF'
 		struct def { __u32 type, key, value, entries, flags, id, pinning, inner_id, inner_idx; };
