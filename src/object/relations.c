@@ -211,7 +211,11 @@ struct relations *relations_of(struct object *object, const struct listing *list
 	struct map_relations *arena_map = NULL;
 
 	*relations = (struct relations){ object, call_graph_of(listing), TABLE(object->arena),
-					 .catchers = TABLE(object->arena) };
+					 TABLE(object->arena), .variables = TABLE(object->arena) };
+	vec_each(globals, &object->globals)
+		vec_each(variable, &globals->data.variables)
+			table_at_name(&relations->variables, variable->stable_name)->pointer =
+				variable;
 	find_catchers(relations, scratch);
 	for (size_t i = 0; i < object->maps.len; i++) {
 		maps[i].def = &object->maps.at[i];
@@ -341,6 +345,16 @@ static struct access access_of(const struct subject *subject)
 				!(subject->uses & IS_NAMED) };
 }
 
+/* Code leaves out the serial number of a static, which obj show and --set have. */
+static const char *declared_name(const struct relations *relations, const struct subject *subject)
+{
+	const struct table_entry *entry = table_find_name(&relations->variables, subject->name);
+
+	return entry && subject->kind == SUBJECT_GLOBAL ?
+		       ((const struct variable *)entry->pointer)->name :
+		       subject->name;
+}
+
 static void add_subjects(struct relations *relations, uint32_t root, struct behaviour *all)
 {
 	struct calls *calls = &relations->graph.calls;
@@ -351,9 +365,9 @@ static void add_subjects(struct relations *relations, uint32_t root, struct beha
 		const struct map_relations *map =
 			subject->kind == SUBJECT_MAP ? map_named(relations, subject->name) : NULL;
 
-		vec_push(
-			arena, &all->subjects,
-			(struct subject){ subject->kind, subject->name, subject->uses | IS_NAMED });
+		vec_push(arena, &all->subjects,
+			 (struct subject){ subject->kind, declared_name(relations, subject),
+					   subject->uses | IS_NAMED });
 		if (!map)
 			continue;
 		vec_each(held, &map->holds)

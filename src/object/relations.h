@@ -56,6 +56,7 @@ struct relations {
 	struct table maps; /* by name */
 	struct table
 		catchers; /* by a program's name: the function that is its exception callback */
+	struct table variables; /* by the name that code has for it */
 	struct reach *reach;
 };
 

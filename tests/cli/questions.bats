@@ -88,6 +88,13 @@ object_of() {
 	assert_equal "$(bpfinspect obj graph made.o | grep -c 'label="exception"')" 1
 }
 
+@test "a program's statics have the names that are listed for the object" {
+	object_of <<<'SEC("tc") int twice(void *ctx) { { static int n; n++; } { static int n; return n++; } }'
+	assert_equal "$(bpfinspect -j obj show made.o prog twice | jq -c '.globals | map(.name)')" \
+		"$(bpfinspect -j obj show made.o | jq -c '.[0].globals | map(.name)')"
+	assert_json "$(bpfinspect -j obj show made.o prog twice)" '.globals | length == 2'
+}
+
 @test "the contents of iproute2's legacy maps count" {
 	object_of <<-'EOF'
 		struct def { __u32 type, key, value, entries, flags, id, pinning, inner_id, inner_idx; };
