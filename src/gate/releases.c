@@ -103,7 +103,10 @@ static const struct {
 #define TRAMPOLINES (TYPE(TRACING) | TYPE(LSM))
 #define TRACERS (TYPE(KPROBE) | TYPE(TRACEPOINT) | TYPE(PERF_EVENT) | RAW_TRACEPOINTS | TRAMPOLINES)
 
-/* Helpers that some types got later. 5.11 only says that the last updates of 5.10 lack it. */
+/*
+ * Helpers that some types got later. At 5.11, 6.2 and 6.13, all that is known may be that the
+ * stable updates of the release before lack it.
+ */
 #define LATE(major, minor, helper, types) { SINCE(major, minor), BPF_FUNC_##helper, types }
 static const struct {
 	uint32_t release;
@@ -135,12 +138,15 @@ static const struct {
 	LATE(6, 1, get_current_pid_tgid, CGROUP_POLICIES),
 	LATE(6, 1, strtol, (TRACERS | NOT_TRACERS) & ~TYPE(CGROUP_SYSCTL)),
 	LATE(6, 1, strtoul, (TRACERS | NOT_TRACERS) & ~TYPE(CGROUP_SYSCTL)),
+	LATE(6, 2, current_task_under_cgroup, CGROUPS),
 	LATE(6, 4, get_current_ancestor_cgroup_id, PACKETS),
 	LATE(6, 4, get_current_cgroup_id, PACKETS),
 	LATE(6, 10, get_attach_cookie, RAW_TRACEPOINTS),
 	LATE(6, 10, get_current_pid_tgid, PACKETS),
 	LATE(6, 10, get_ns_current_pid_tgid, NOT_TRACERS),
 	LATE(6, 13, get_netns_cookie, TC | FILTERS),
+	LATE(6, 13, getsockopt, TYPE(CGROUP_SOCK)),
+	LATE(6, 13, setsockopt, TYPE(CGROUP_SOCK)),
 	LATE(6, 16, copy_from_user, NOT_TRACERS),
 	LATE(6, 16, copy_from_user_task, NOT_TRACERS),
 	LATE(6, 16, current_task_under_cgroup, PACKETS | TYPE(SK_MSG)),
@@ -187,8 +193,11 @@ static const struct first kfuncs[] = {
 	{ SINCE(6, 10), "bpf_session_*" },	{ SINCE(6, 11), "bpf_iter_bits_*" },
 	{ SINCE(6, 12), "scx_bpf_*" },		{ SINCE(6, 12), "bpf_copy_from_user_*" },
 	{ SINCE(6, 12), "bpf_get_task_exe_file" }, { SINCE(6, 12), "bpf_path_d_path" },
+	{ SINCE(6, 12), "bpf_put_file" },	{ SINCE(6, 12), "bpf_*_dentry_xattr" },
+	{ SINCE(6, 12), "bpf_iter_scx_dsq_*" },
+	{ SINCE(6, 12), "bpf_send_signal_task" }, /* from 6.13, and in the stable updates */
 	{ SINCE(6, 13), "scx_bpf_dsq_insert*" }, { SINCE(6, 13), "bpf_*_kmem_cache*" },
-	{ SINCE(6, 13), "bpf_send_signal_task" }, { SINCE(6, 13), "bpf_task_from_vpid" },
+	{ SINCE(6, 13), "scx_bpf_dsq_move*" },	{ SINCE(6, 13), "bpf_task_from_vpid" },
 	{ SINCE(6, 14), "bpf_local_irq_*" },	{ SINCE(6, 15), "bpf_res_spin_*" },
 	{ SINCE(6, 16), "bpf_qdisc_*" },	{ SINCE(6, 17), "bpf_str*" },
 	{ SINCE(6, 18), "bpf_task_work_*" },

@@ -174,6 +174,13 @@ object_of() {
 	assert_status 1
 }
 
+@test "a kfunc that came in a stable update counts from that release" {
+	object_of <<<'extern int bpf_send_signal_task(void *, int, int, __u64) __ksym;
+		SEC("tp_btf/sched_switch") int tell(void *ctx) { return bpf_send_signal_task(ctx, 0, 0, 0); }'
+	assert_json "$(bpfinspect -j obj show made.o)" '.[0].needs.kernel == "6.12"'
+	assert_contains "$(bpfinspect btf dump file "$(kernel_btf 6.12)" | grep send_signal)" "FUNC 'bpf_send_signal_task'"
+}
+
 # edges [ARGUMENT...]: "FROM LABEL TO" for each arrow, as Graphviz reads them.
 edges() {
 	bpfinspect obj graph "$(fixture related)" "$@" | dot -Tdot_json | jq -r '
