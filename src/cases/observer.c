@@ -1,7 +1,7 @@
 /*
- * No helper that is observed has five arguments, so r0 and r5 are free in front of each; a store to
- * the context needs any one free register. The new code adds no branch and uses no stack, and so
- * the verifier walks the same paths.
+ * No helper that is observed has five arguments, so r0 and r5 are free in front of each. The new
+ * code adds no branch, and so the verifier walks the same paths. It uses no stack, but for the slot
+ * in which a tc program keeps its context until it ends.
  */
 #include "cases/observer.h"
 
@@ -10,16 +10,16 @@
 #include <sys/mman.h>
 
 #include "analysis/helpers.h"
-#include "analysis/liveness.h"
 #include "base/str.h"
 #include "cases/packet_headers.h"
 #include "cases/tracer.h"
 #include "disasm/isa.h"
 #include "kernel/kernel.h"
 #include "object/code.h"
+#include "object/sections.h"
 #include "probe/prologue.h"
 
-enum { LOG_RECORDS = 4096, KEY_SIZE_MAX = 512 };
+enum { LOG_RECORDS = 4096, KEY_SIZE_MAX = 512, STACK_SIZE_MAX = 512 };
 enum { NANOSECONDS_PER_JIFFY = 4000000 };
 
 enum { REQUEST_RECORDS = 64, REQUEST_NUMBERS = 2, REQUEST_BYTES_MAX = 256 };
@@ -45,8 +45,7 @@ static const struct request {
 	{ BPF_FUNC_skb_set_tunnel_opt, "skb", .takes_bytes = true },
 };
 
-/* What tc programs can write, and a test run does not give back. Each has 16 bits, and starts as 0.
- */
+/* What tc programs can write, and a test run does not give back. Each starts as 0. */
 static const struct hidden_field {
 	const char *kind;
 	int16_t offset;
@@ -64,7 +63,8 @@ struct request_record {
 /* Of each kind of record, the first is not used. */
 struct touch_log {
 	uint64_t count, request_count, random, nanoseconds, jiffies;
-	uint16_t hidden[ARRAY_SIZE(hidden_fields)];
+	uint32_t hidden[ARRAY_SIZE(hidden_fields)];
+	uint32_t lacks_hidden; /* a tc program began, and did not note them at its end */
 	struct request_record requests[REQUEST_RECORDS];
 	uint8_t records[]; /* each a site's number and a key */
 };
@@ -75,13 +75,8 @@ struct rewriter {
 	struct object object;
 	struct listing listing;
 	struct tracer tracer;
-	struct table hidden_stores; /* by instruction: a struct hidden_store */
+	bool notes_hidden;
 	int log_fd;
-};
-
-struct hidden_store {
-	size_t field;
-	uint8_t spare; /* a register */
 };
 
 static bool finds_key(int32_t helper)
@@ -294,59 +289,64 @@ static void note_variation(struct rewriter *rewriter, const struct insn *insn, i
 			name_once(arena, &observer->varying, name);
 }
 
-static const struct hidden_field *field_stored_by(struct rewriter *rewriter, uint32_t function,
-						  uint32_t insn)
+static bool is_tc_program(const struct function *function)
 {
-	const struct bpf_op *op = &rewriter->listing.functions.at[function].insns.at[insn].bpf;
+	const struct section_rule *rule = section_rule_of(function->section, NULL);
 
-	if (op->code != (BPF_STX | BPF_MEM | BPF_W) && op->code != (BPF_ST | BPF_MEM | BPF_W))
-		return NULL;
+	return rule && (section_kind(rule).type == BPF_PROG_TYPE_SCHED_CLS ||
+			section_kind(rule).type == BPF_PROG_TYPE_SCHED_ACT);
+}
+
+/* The verifier takes no other store to a context than a whole field's, from the context's start. */
+static bool may_store(const struct insn *insn, const struct hidden_field *field)
+{
+	const struct bpf_op *op = &insn->bpf;
+
+	if (BPF_CLASS(op->code) != BPF_STX && BPF_CLASS(op->code) != BPF_ST)
+		return false;
+	if (insn->ref) /* CO-RE sets the offset and the size */
+		return strstr(insn->ref->name, str_after(field->kind, "ctx."));
+	return BPF_SIZE(op->code) == BPF_W && op->dst != BPF_REG_10 && op->off == field->offset;
+}
+
+static void find_hidden_stores(struct rewriter *rewriter, uint32_t program)
+{
+	const struct ids functions = calls_reach(rewriter->tracer.calls, program);
+
+	vec_each(index, &functions)
+		vec_each(insn, &rewriter->listing.functions.at[*index].insns)
+			array_each(field, hidden_fields)
+				if (may_store(insn, field)) {
+					name_once(rewriter->object.arena,
+						  &rewriter->observer->request_kinds, field->kind);
+					rewriter->notes_hidden = true;
+				}
+}
+
+/* Returns the slot in which the context is kept, or 0 if the frame is full. */
+static int16_t put_tc_entry(const struct rewriter *rewriter, struct function *to, int depth)
+{
+	const int16_t slot = (int16_t)-ROUND_UP(depth + sizeof(uint64_t), sizeof(uint64_t));
+
+	ADD_OPS(rewriter, to, load_log(rewriter, BPF_REG_0),
+		{ BPF_ST | BPF_MEM | BPF_W, BPF_REG_0, .off = LOG_AT(lacks_hidden), .imm = 1 });
+	if (slot < -STACK_SIZE_MAX)
+		return 0;
+	ADD_OPS(rewriter, to, { BPF_STX | BPF_MEM | BPF_DW, BPF_REG_10, BPF_REG_1, .off = slot });
+	return slot;
+}
+
+/* The fields are read back, since no analysis can follow the context to every store. */
+static void put_tc_exit(const struct rewriter *rewriter, struct function *to, int16_t slot)
+{
+	ADD_OPS(rewriter, to, { BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_1, BPF_REG_10, .off = slot },
+		load_log(rewriter, BPF_REG_2),
+		{ BPF_ST | BPF_MEM | BPF_W, BPF_REG_2, .off = LOG_AT(lacks_hidden) });
 	array_each(field, hidden_fields)
-		if (op->off == field->offset &&
-		    trace_register(&rewriter->tracer, function, insn, op->dst).is_skb)
-			return field;
-	return NULL;
-}
-
-static void find_hidden_stores(struct rewriter *rewriter, uint32_t index)
-{
-	const struct function *function = &rewriter->listing.functions.at[index];
-	struct observer *observer = rewriter->observer;
-	struct arena *arena = rewriter->object.arena, *scratch = rewriter->scratch;
-	const struct liveness *before = NULL;
-
-	for (uint32_t i = 0; i < function->insns.len; i++) {
-		const struct hidden_field *field = field_stored_by(rewriter, index, i);
-
-		if (!field)
-			continue;
-		if (!before) {
-			const struct cfg cfg = cfg_of(scratch, function);
-
-			before = liveness_of(scratch, &cfg, rewriter->tracer.effects[index]);
-		}
-
-		const struct hidden_store store = { field - hidden_fields,
-						    __builtin_ctz(~before[i].live) };
-		name_once(arena, &observer->request_kinds, field->kind);
-		if (store.spare < BPF_REG_10)
-			table_at(&rewriter->hidden_stores, (uintptr_t)&function->insns.at[i])
-				->pointer = CLONE(scratch, &store);
-		else
-			name_once(arena, &observer->unseen_kinds, field->kind);
-	}
-}
-
-static void put_hidden_store(const struct rewriter *rewriter, struct function *to,
-			     const struct insn *insn)
-{
-	const struct table_entry *entry = table_find(&rewriter->hidden_stores, (uintptr_t)insn);
-	const struct hidden_store *store = entry ? entry->pointer : NULL;
-
-	if (store)
-		ADD_OPS(rewriter, to, load_log(rewriter, store->spare),
-			{ BPF_CLASS(insn->bpf.code) | BPF_MEM | BPF_H, store->spare, insn->bpf.src,
-			  .off = LOG_AT(hidden[store->field]), .imm = insn->bpf.imm });
+		ADD_OPS(rewriter, to,
+			{ BPF_LDX | BPF_MEM | BPF_W, BPF_REG_3, BPF_REG_1, .off = field->offset },
+			{ BPF_STX | BPF_MEM | BPF_W, BPF_REG_2, BPF_REG_3,
+			  .off = LOG_AT(hidden[field - hidden_fields]) });
 }
 
 static void find_sites(struct rewriter *rewriter)
@@ -357,7 +357,8 @@ static void find_sites(struct rewriter *rewriter)
 	for (uint32_t f = 0; f < rewriter->listing.functions.len; f++) {
 		const struct function *function = &rewriter->listing.functions.at[f];
 
-		find_hidden_stores(rewriter, f);
+		if (is_tc_program(function))
+			find_hidden_stores(rewriter, f);
 		for (uint32_t i = 0; i < function->insns.len; i++) {
 			const int32_t helper = helper_called(LEVEL_OBJ, &function->insns.at[i]);
 
@@ -380,14 +381,22 @@ static void rewrite_function(const struct rewriter *rewriter, struct function *f
 {
 	const struct function old = *function;
 	int32_t *landing = NEW_ARRAY(rewriter->scratch, int32_t, old.insns.len);
+	int16_t context_slot = 0;
 
 	function->insns = (typeof(function->insns)){ 0 };
+	if (rewriter->notes_hidden && is_tc_program(&old)) {
+		context_slot = put_tc_entry(rewriter, function, stack_depth_of(&old));
+		vec_each(added, &function->insns)
+			added->offset = UINT32_MAX;
+		function->insns.at->line = old.insns.at->line;
+	}
 	for (size_t i = 0; i < old.insns.len; i++) {
 		const struct insn *insn = &old.insns.at[i];
 		const int32_t helper = helper_called(LEVEL_OBJ, insn);
 
 		landing[i] = (int32_t)function->insns.len;
-		put_hidden_store(rewriter, function, insn);
+		if (context_slot && insn->bpf.code == (BPF_JMP | BPF_EXIT))
+			put_tc_exit(rewriter, function, context_slot);
 		if (request_of(helper))
 			put_request(rewriter, function, (*site)++);
 		if (may_change_map(helper))
@@ -447,8 +456,7 @@ struct error *observer_new(struct arena *arena, const struct object *object,
 	uint32_t site = 0;
 
 	*observer = (struct observer){ 0 };
-	*rewriter =
-		(struct rewriter){ scratch, .observer = observer, .hidden_stores = TABLE(scratch) };
+	*rewriter = (struct rewriter){ scratch, .observer = observer };
 	TRY(object_from_bytes(arena, object->path, object->image, &rewriter->object));
 	object_listing(&rewriter->object, &rewriter->listing);
 	rewriter->tracer = tracer_of(scratch, &rewriter->object, &rewriter->listing);
@@ -465,7 +473,7 @@ void observer_prepare(const struct observer *observer, uint64_t nanoseconds, uin
 {
 	struct touch_log *log = observer->log;
 
-	log->count = log->request_count = 0;
+	log->count = log->request_count = log->lacks_hidden = 0;
 	memset(log->hidden, 0, sizeof(log->hidden));
 	log->random = hash_number(0, seed);
 	log->nanoseconds = nanoseconds;
@@ -501,11 +509,11 @@ const char *observer_requests(struct arena *arena, const struct observer *observ
 	const struct request_record *final = NULL;
 	struct strings calls = { 0 };
 
-	if (strings_contain(&observer->unseen_kinds, kind))
-		return NULL;
 	array_each(field, hidden_fields)
 		if (str_equal(field->kind, kind))
-			return str_format(arena, "%u", log->hidden[field - hidden_fields]);
+			return log->lacks_hidden ?
+				       NULL :
+				       str_format(arena, "%u", log->hidden[field - hidden_fields]);
 	if (log->request_count >= REQUEST_RECORDS)
 		return NULL;
 	for (uint64_t i = 1; i <= log->request_count; i++) {

@@ -21,7 +21,6 @@ struct observer {
 	struct strings fed; /* the helpers whose results we supply */
 	struct strings varying; /* other helpers and kfuncs whose results vary */
 	struct strings request_kinds; /* of the requests that it can make */
-	struct strings unseen_kinds; /* those of them that cannot be noted */
 	bool has_timers; /* so maps may change between runs */
 	VEC(struct map_site) sites;
 	struct touch_log *log;

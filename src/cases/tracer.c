@@ -2,7 +2,6 @@
 
 #include "analysis/helpers.h"
 #include "disasm/isa.h"
-#include "object/sections.h"
 
 enum { TRACE_STEPS_MAX = 256 };
 
@@ -14,14 +13,6 @@ struct search {
 };
 
 static void trace(struct search *search, uint32_t function, uint32_t insn, int place);
-
-static bool is_tc_program(const struct function *function)
-{
-	const struct section_rule *rule = section_rule_of(function->section, &(const char *){ 0 });
-
-	return rule && (section_kind(rule).type == BPF_PROG_TYPE_SCHED_CLS ||
-			section_kind(rule).type == BPF_PROG_TYPE_SCHED_ACT);
-}
 
 static void trace_callers(struct search *search, uint32_t callee, int place)
 {
@@ -38,8 +29,6 @@ static void trace_callers(struct search *search, uint32_t callee, int place)
 			else
 				trace(search, caller, call->insn, place);
 		}
-	search->found.is_skb |= !is_called && place == BPF_REG_1 &&
-				is_tc_program(&tracer->listing->functions.at[callee]);
 	search->found.is_lost |= !is_called;
 }
 
@@ -125,7 +114,7 @@ struct tracer tracer_of(struct arena *scratch, const struct object *object,
 			const struct listing *listing)
 {
 	const struct call_graph graph = call_graph_of(listing);
-	const struct calls *calls = CLONE(scratch, &graph.calls);
+	struct calls *calls = CLONE(scratch, &graph.calls);
 
 	return (struct tracer){ scratch,
 				object,

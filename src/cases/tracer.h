@@ -1,4 +1,4 @@
-/* Follows a register back, through copies, spills and callers, to the maps or the context in it. */
+/* Follows a register back, through copies, spills and callers, to the maps in it. */
 #pragma once
 
 #include "analysis/def_use.h"
@@ -8,14 +8,13 @@ struct tracer {
 	struct arena *scratch;
 	const struct object *object;
 	const struct listing *listing;
-	const struct calls *calls;
+	struct calls *calls;
 	struct effect **effects;
 	struct def_use **values; /* for each function, once it has been needed */
 };
 
 struct traced {
 	struct ids maps; /* the object's, by index; one that holds maps stands for those in it */
-	bool is_skb; /* a tc program's context */
 	bool is_lost; /* it may hold something else than those maps */
 };
 

@@ -114,8 +114,16 @@ asked() {
 	assert_equal "$(asked classify)" '1 ctx.tc_classid: 1 -> 2 ctx.queue_mapping: 0 -> 3'
 }
 
+@test "a tc program's fields are compared however it stores to them, or are not called the same" {
+	assert_equal "$(asked wrapped)" '1 ctx.tc_index: 1 -> 2 ctx.tc_classid: 1 -> 2 ctx.queue_mapping: 1 -> 2'
+	assert_equal "$(asked relocated)" '1 ctx.tc_index: 1 -> 2'
+	assert_contains "$(asked hand_over)" 'ctx.tc_index: 1 -> 2'
+	assert_matches "$(asked crowded)" '^2 .*ctx.tc_index'
+	assert_matches "$(asked cut_short)" '^2 .*ctx.tc_index'
+}
+
 # bats test_tags=since:6_1
-@test "so is the metadata in front of a packet" {
+@test "the metadata in front of a packet is compared" {
 	assert_equal "$(asked annotate)" '1 metadata: 01000000 -> 02000000'
 }
 
