@@ -223,8 +223,7 @@ struct error *bind_entries(const struct binder *binder, const struct map_def *ma
 	return NULL;
 }
 
-static struct error *bind_hex(const struct binder *binder, const struct literal *hex,
-			      struct bytes *bytes)
+struct error *bind_hex(const struct binder *binder, const struct literal *hex, struct bytes *bytes)
 {
 	TRY(want_text(PATH, hex));
 	TRY_AT(PATH, hex->line, packet_parse_hex(binder->arena, hex->text, bytes));

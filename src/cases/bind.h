@@ -24,6 +24,8 @@ MUST_CHECK struct error *bind_map(const struct binder *binder, const struct lite
 /* Appends those of a list of {key, value}. */
 MUST_CHECK struct error *bind_entries(const struct binder *binder, const struct map_def *map,
 				      const struct literal *list, struct entry_values *entries);
+MUST_CHECK struct error *bind_hex(const struct binder *binder, const struct literal *hex,
+				  struct bytes *bytes);
 /* Fills `whole` for hex or a capture, and else `headers`. */
 MUST_CHECK struct error *bind_packet(const struct binder *binder, const struct literal *literal,
 				     struct packet_spec *headers, struct packets *whole);

@@ -52,6 +52,18 @@ static struct error *expect_packet(const struct binder *binder, const struct pla
 	return NULL;
 }
 
+static struct error *expect_metadata(const struct binder *binder, const struct plan *plan,
+				     const struct literal *literal, struct expectation *expected)
+{
+	if (plan->kind.type != BPF_PROG_TYPE_XDP)
+		return ERROR_AT(PATH, literal->line,
+				"no metadata comes out of a program of type %s",
+				plan->kind.type_name);
+	expected->metadata_line = literal->line;
+	TRY(want_members(binder, literal, KEYS("hex")));
+	return bind_hex(binder, literal->parts.at, &expected->metadata);
+}
+
 static struct error *expect_context(const struct binder *binder, const struct plan *plan,
 				    const struct literal *literal, struct expectation *expected)
 {
@@ -188,9 +200,10 @@ struct error *expectation_make(struct arena *arena, const struct object *object,
 		struct error *(*read)(const struct binder *binder, const struct plan *plan,
 				      const struct literal *literal, struct expectation *expected);
 	} parts[] = {
-		{ "return", expect_return },   { "packet", expect_packet },
-		{ "ctx", expect_context },     { "maps", expect_maps },
-		{ "globals", expect_globals }, { "events", expect_events },
+		{ "return", expect_return },	 { "packet", expect_packet },
+		{ "ctx", expect_context },	 { "maps", expect_maps },
+		{ "globals", expect_globals },	 { "events", expect_events },
+		{ "metadata", expect_metadata },
 	};
 	const struct binder *binder = &(struct binder){ arena, object, plan->source };
 	const struct literal *expect = plan->source->expect;

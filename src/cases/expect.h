@@ -26,10 +26,11 @@ struct expected_records {
 
 /* A line of 0 means that nothing is expected of that part. */
 struct expectation {
-	unsigned int return_line, packet_line;
+	unsigned int return_line, packet_line, metadata_line;
 	uint32_t returned;
 	struct packet_spec headers;
 	struct packets packets; /* in place of headers: whole ones, for each that is sent */
+	struct bytes metadata;
 	struct expected_value context;
 	struct global_values globals;
 	VEC(struct expected_entries) maps;

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "btf/literal.h"
 
-#define EXPECT_KEYS KEYS("return", "packet", "ctx", "maps", "globals", "events")
+#define EXPECT_KEYS KEYS("return", "packet", "ctx", "metadata", "maps", "globals", "events")
 
 struct test_case {
 	const char *file, *name;

@@ -4,6 +4,7 @@
 
 #include "base/interrupt.h"
 #include "cases/bind.h"
+#include "cases/packet_headers.h"
 
 enum { MISMATCHES_MAX = 100 };
 
@@ -83,6 +84,16 @@ static void judge_packet(const struct judge *judge, struct bytes got)
 			 str_format(scratch, "packet.%s", each->field), each->old, each->new);
 }
 
+static void judge_metadata(const struct judge *judge, struct bytes got)
+{
+	const struct bytes wanted = judge->expected->metadata;
+
+	if (!same_bytes(wanted, got))
+		mismatch(judge, judge->expected->metadata_line, "metadata",
+			 wanted.len ? hex_text(judge->scratch, wanted) : "none",
+			 got.len ? hex_text(judge->scratch, got) : "none");
+}
+
 static struct error *judge_outcome(const struct judge *judge, const struct outcome *outcome)
 {
 	const struct expectation *expected = judge->expected;
@@ -94,11 +105,12 @@ static struct error *judge_outcome(const struct judge *judge, const struct outco
 			 return_text(judge->scratch, kind, outcome->returned));
 	if (expected->packet_line)
 		judge_packet(judge, outcome->packet);
-	if (!expected->context.line)
-		return NULL;
-	if (!outcome->context.len)
+	if ((expected->context.line || expected->metadata_line) && !outcome->context.len)
 		return error_new("this kernel does not give back the context");
-	compare(judge, "ctx", &kind->context, &expected->context, outcome->context.at);
+	if (expected->metadata_line)
+		judge_metadata(judge, outcome->metadata);
+	if (expected->context.line)
+		compare(judge, "ctx", &kind->context, &expected->context, outcome->context.at);
 	return NULL;
 }
 

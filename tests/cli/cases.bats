@@ -48,7 +48,7 @@ setup() {
 
 @test "a case that cannot fail is an error" {
 	for nothing in '' '{}' '{globals: {}}' '{globals: {last: {}}}' '{maps: {}}' '{maps: {array: []}}' \
-		'{packet: {}}' '{packet: {eth: }}' '{ctx: {}}' '{events: {}}' '{events: {ring: {type: note}}}'; do
+		'{packet: {}}' '{packet: {eth: }}' '{ctx: {}}' '{metadata: {}}' '{events: {}}' '{events: {ring: {type: note}}}'; do
 		refuses 'cases.yaml:4: .* nothing' "expect: $nothing"
 	done
 	refuses "cases.yaml:4: 'repeat' takes" 'repeat: 0'
@@ -79,6 +79,7 @@ setup() {
 	refuses "cases.yaml:4: 'ring' has records" 'expect: {maps: {ring: []}}'
 	refuses "cases.yaml:4: what a test run stores in 'stored' ends with it" 'expect: {maps: {stored: []}}'
 	refuses "cases.yaml:4: 'hash' takes a list.*key: ..., value:" 'maps: {hash: {1: 2}}'
+	refuses 'cases.yaml:5: no metadata comes out' 'prog: mark' 'expect: {metadata: {hex: 00}}'
 	refuses "cases.yaml:4: 'TCX_DROP' is no return value" 'expect: {return: TCX_DROP}'
 	refuses 'cases.yaml:4: 4294967298 does not fit' 'expect: {return: 4294967298}'
 }

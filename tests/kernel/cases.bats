@@ -40,6 +40,16 @@ setup_file() {
 		    prog: jump
 		  - {prog: jump, expect: {return: 0, maps: {hash: []}}}
 	END
+	cp "$(fixture requests)" asks.o
+	cat >metadata.yaml <<-'END'
+		defaults: {prog: annotate, packet: {ipv4: }}
+		cases:
+		  - {expect: {metadata: {hex: 01000000}}}
+		  - {expect: {metadata: {hex: 01}}}
+		  - {expect: {metadata: {hex: ''}}}
+		  - {prog: steer, expect: {metadata: {hex: ''}}}
+		  - {prog: steer, expect: {metadata: {hex: 00}}}
+	END
 	cp "$(fixture mirror)" .
 	echo 'cases: [{packet: {ipv4: , udp: }, expect: {return: 0}}]' >mirror.yaml
 	GUEST_CPUS=2 guest_start
@@ -55,6 +65,16 @@ setup_file() {
 	run guest 'bpfinspect -j test behaviours.o behaviours-recent.yaml'
 	assert_json "$output" '[.cases[:7][].verdict] | length == 7 and all(. == "ok")'
 	! kernel_since 6.4 || assert_json "$output" .ok
+}
+
+@test "XDP's metadata is compared whole, and is unchecked where the kernel keeps it" {
+	run guest 'bpfinspect -j test asks.o metadata.yaml'
+	if kernel_since 5.15; then
+		assert_json "$output" '[.cases[] | [.verdict, (.mismatches[] | .expected, .got)]] == [["ok"],
+			["failed", "01", "01000000"], ["failed", "none", "01000000"], ["ok"], ["failed", "00", "none"]]'
+	else
+		assert_json "$output" '[.cases[].verdict] | unique == ["unchecked"]'
+	fi
 }
 
 @test "a pin is neither made nor used" {
