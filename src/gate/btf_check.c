@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "btf/types.h"
 #include "gate/guards.h"
+#include "gate/kernel_externs.h"
 #include "gate/releases.h"
 #include "load/loadable.h"
 #include "load/needs.h"
@@ -17,10 +18,13 @@ struct survey {
 	const char *file;
 	struct guards guards;
 	struct table unmade; /* by symbol, the name of a map that the kernel cannot make */
-	struct table blamed; /* the externs that have failed a program */
+	struct table housed; /* the symbols of the programs in struct_ops maps that it can make */
+	struct table stoppers; /* by symbol, the problem of an extern that libbpf gives up on */
+	struct table blamed; /* the symbols of those that a program has been told of */
 	/* For the subject in hand. */
 	struct report_entry *entry;
 	struct table reported;
+	uint32_t program_type;
 };
 
 /* When something that the kernel lacks fails the load. */
@@ -47,7 +51,9 @@ static void add_finding(struct survey *survey, struct problem problem, bool is_f
 	said->number = weight;
 	problem.reason = str_format(arena, "on %s, %s", survey->kernel->path, problem.reason);
 	if (is_fatal)
-		report_add_problem(survey->report, survey->entry, VERDICT_FAILED, &problem);
+		report_add_problem(survey->report, survey->entry,
+				   problem.inconclusive ? VERDICT_UNCHECKED : VERDICT_FAILED,
+				   &problem);
 	else
 		report_add_note(survey->report, survey->entry, "%s", problem_text(arena, &problem));
 }
@@ -82,14 +88,6 @@ static void survey_untyped_target(struct survey *survey, const char *section)
 	bool is_kprobe =
 		rule && (str_equal(rule->name, "kprobe") || str_equal(rule->name, "kretprobe"));
 
-	if (target && rule->flags & SECTION_BTF_TARGET && strchr(target, ':') &&
-	    !str_after(target, "vmlinux:"))
-		add_finding(survey,
-			    (struct problem){ .reason = str_format(
-						      arena,
-						      "'%s' is in a module, which is not searched",
-						      target) },
-			    false);
 	if (!target || (!is_kprobe && !strstr(rule->type, "tracepoint")) ||
 	    str_after(target, "syscalls/"))
 		return;
@@ -139,10 +137,12 @@ static enum harm extern_harm(struct survey *survey, const struct insn *insn,
 	const struct kernel_types *kernel = survey->kernel;
 	struct arena *arena = survey->env->arena;
 	const bool is_call = insn->bpf.code == ISA_CALL;
+	const uintptr_t symbol = (uintptr_t)binding->external->symbol;
+	const struct table_entry *stopper = table_find(&survey->stoppers, symbol);
 
-	*problem = binding->problem;
-	if (binding->stops_load) {
-		table_at(&survey->blamed, (uintptr_t)binding);
+	*problem = stopper ? *(const struct problem *)stopper->pointer : binding->problem;
+	if (stopper) {
+		table_at(&survey->blamed, symbol);
 		return HARM_ALWAYS;
 	}
 	if (!is_call || binding->state == BINDING_UNTOLD)
@@ -187,6 +187,12 @@ static enum harm reference_harm(struct survey *survey, const struct insn *insn,
 	if (helper && kernel_lacks_helper(survey->kernel, bpf_helper_name(helper))) {
 		problem->reason =
 			str_format(arena, "there is no helper '%s'", bpf_helper_name(helper));
+		return HARM_IF_REACHED;
+	}
+	if (helper_needs_gpl(helper, survey->program_type) &&
+	    !object_is_gpl(survey->guards.object)) {
+		problem->reason = str_format(arena, "'%s' needs a GPL-compatible license",
+					     bpf_helper_name(helper));
 		return HARM_IF_REACHED;
 	}
 	if (!helper && insn->bpf.code == ISA_CALL && !insn->bpf.src && !link &&
@@ -281,18 +287,53 @@ static bool lacks_program_kind(const struct survey *survey, const char *section,
 	return problem->reason;
 }
 
+/* Whether the BTF is that module's: NAME.ko, NAME.btf, or NAME in /sys/kernel/btf. */
+static bool is_of_module(const struct survey *survey, const char *module)
+{
+	const char *file = str_basename(survey->kernel->path);
+	char *name = str_copy_n(survey->env->arena, file, strcspn(file, "."));
+
+	for (char *dash = name; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	return btf_first_own_id(survey->kernel->types.btf) > 1 && str_equal(name, module);
+}
+
+/* For a section such as "fentry/MODULE:FUNCTION". */
+static bool lacks_module_target(const struct survey *survey, const char *section,
+				struct problem *problem)
+{
+	struct arena *arena = survey->env->arena;
+	const char *target = NULL;
+	const struct section_rule *rule = section_rule_of(section, &target);
+	const char *colon = target ? strchr(target, ':') : NULL;
+
+	if (!colon || !(rule->flags & SECTION_BTF_TARGET) || str_after(target, "vmlinux:"))
+		return false;
+	if (is_of_module(survey, str_copy_n(arena, target, colon - target)))
+		return lacks_attach_target(arena, survey->kernel->types.btf,
+					   str_format(arena, "%s/%s", rule->name, colon + 1),
+					   problem);
+	problem->reason = str_format(arena, "'%s' is in a module, which is not searched", target);
+	problem->hint = "give the module to --btf, and the kernel to -B";
+	problem->inconclusive = true;
+	return true;
+}
+
 static void survey_program(struct survey *survey, const struct program *program)
 {
 	const char *section = program->symbol->section->name;
 	const struct table_entry *map = table_find(&survey->unmade, (uintptr_t)program->symbol);
+	const struct section_rule *rule = section_rule_of(section, NULL);
 	struct problem problem = { 0 };
 
 	turn_to(survey, SUBJECT_PROGRAM, program->name);
-	if (map)
+	survey->program_type = rule ? section_kind(rule).type : BPF_PROG_TYPE_UNSPEC;
+	if (map && !table_find(&survey->housed, (uintptr_t)program->symbol))
 		add_finding(survey, (struct problem){ .reason = map->pointer }, true);
 	if (section_is_probe(section))
 		survey_probe(survey, section);
 	else if (lacks_program_kind(survey, section, &problem) ||
+		 lacks_module_target(survey, section, &problem) ||
 		 lacks_attach_target(survey->env->arena, survey->kernel->types.btf, section,
 				     &problem))
 		add_finding(survey, problem, true);
@@ -356,15 +397,41 @@ static void survey_map(struct survey *survey, const struct map_def *map)
 			table_at(&survey->unmade, (uintptr_t)reloc->symbol)->pointer = consequence;
 }
 
+/* A struct_ops program needs only one of its maps. */
+static void spare_operations(struct survey *survey, const struct map_def *map)
+{
+	if (map->origin != MAP_FROM_STRUCT_OPS || map->fault || !map->symbol ||
+	    table_find(&survey->unmade, (uintptr_t)map->symbol))
+		return;
+	vec_each(reloc, &map->symbol->section->relocs)
+		if (symbol_covers(map->symbol, reloc->offset))
+			table_at(&survey->housed, (uintptr_t)reloc->symbol);
+}
+
+static void find_stoppers(struct survey *survey, const struct object *object)
+{
+	struct kernel_files files = { survey->env, .kernel = survey->kernel };
+
+	vec_each(external, &object->externs) {
+		const struct binding *binding = guards_binding(&survey->guards, external->symbol);
+		struct problem problem = binding->problem;
+
+		if (binding->stops_load || extern_is_unmet(&files, object, external, &problem))
+			table_at(&survey->stoppers, (uintptr_t)external->symbol)->pointer =
+				CLONE(survey->env->arena, &problem);
+	}
+}
+
 /* libbpf looks for every extern, also for one that only an uncalled function uses. */
 static void survey_unused_extern(struct survey *survey, const struct external *external)
 {
-	const struct binding *binding = guards_binding(&survey->guards, external->symbol);
+	const uintptr_t symbol = (uintptr_t)external->symbol;
+	const struct table_entry *stopper = table_find(&survey->stoppers, symbol);
 
-	if (!binding->stops_load || table_find(&survey->blamed, (uintptr_t)binding))
+	if (!stopper || table_find(&survey->blamed, symbol))
 		return;
 	turn_to(survey, SUBJECT_OBJECT, str_basename(survey->file));
-	add_finding(survey, binding->problem, true);
+	add_finding(survey, *(const struct problem *)stopper->pointer, true);
 }
 
 void check_against_btf(const struct env *env, struct report *report, const char *file,
@@ -382,11 +449,16 @@ void check_against_btf(const struct env *env, struct report *report, const char 
 		.file = file,
 		.guards = guards_of(env->arena, object, &graph, kernel),
 		.unmade = TABLE(env->arena),
+		.housed = TABLE(env->arena),
+		.stoppers = TABLE(env->arena),
 		.blamed = TABLE(env->arena),
 	};
 
+	find_stoppers(&survey, object);
 	vec_each(map, &object->maps)
 		survey_map(&survey, map);
+	vec_each(map, &object->maps)
+		spare_operations(&survey, map);
 	vec_each(program, &object->programs)
 		survey_program(&survey, program);
 	vec_each(external, &object->externs)

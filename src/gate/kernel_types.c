@@ -1,5 +1,6 @@
 #include "gate/kernel_types.h"
 
+#include <linux/bpf.h>
 #include <stdio.h>
 
 #include "base/str.h"
@@ -136,4 +137,62 @@ bool kernel_lacks_helper(const struct kernel_types *kernel, const char *name)
 bool kernel_lacks_type(const struct kernel_types *kernel, enum type_family family, uint32_t type)
 {
 	return kernel->type_counts[family] && type >= kernel->type_counts[family];
+}
+
+bool helper_needs_gpl(int32_t id, uint32_t program_type)
+{
+	static const uint8_t helpers[] = {
+		BPF_FUNC_probe_read,
+		BPF_FUNC_trace_printk,
+		BPF_FUNC_perf_event_read,
+		BPF_FUNC_perf_event_output,
+		BPF_FUNC_get_stackid,
+		BPF_FUNC_get_current_task,
+		BPF_FUNC_probe_write_user,
+		BPF_FUNC_probe_read_str,
+		BPF_FUNC_perf_event_read_value,
+		BPF_FUNC_perf_prog_read_value,
+		BPF_FUNC_override_return,
+		BPF_FUNC_get_stack,
+		BPF_FUNC_fib_lookup,
+		BPF_FUNC_rc_repeat,
+		BPF_FUNC_rc_keydown,
+		BPF_FUNC_rc_pointer_rel,
+		BPF_FUNC_tcp_check_syncookie,
+		BPF_FUNC_tcp_gen_syncookie,
+		BPF_FUNC_skb_output,
+		BPF_FUNC_probe_read_user,
+		BPF_FUNC_probe_read_kernel,
+		BPF_FUNC_probe_read_user_str,
+		BPF_FUNC_probe_read_kernel_str,
+		BPF_FUNC_read_branch_records,
+		BPF_FUNC_xdp_output,
+		BPF_FUNC_seq_printf,
+		BPF_FUNC_seq_write,
+		BPF_FUNC_seq_printf_btf,
+		BPF_FUNC_get_current_task_btf,
+		BPF_FUNC_check_mtu,
+		BPF_FUNC_snprintf,
+		BPF_FUNC_timer_init,
+		BPF_FUNC_timer_set_callback,
+		BPF_FUNC_timer_start,
+		BPF_FUNC_timer_cancel,
+		BPF_FUNC_get_func_ip,
+		BPF_FUNC_task_pt_regs,
+		BPF_FUNC_get_branch_snapshot,
+		BPF_FUNC_trace_vprintk,
+		BPF_FUNC_copy_from_user_task,
+		BPF_FUNC_tcp_raw_gen_syncookie_ipv4,
+		BPF_FUNC_tcp_raw_gen_syncookie_ipv6,
+		BPF_FUNC_tcp_raw_check_syncookie_ipv4,
+		BPF_FUNC_tcp_raw_check_syncookie_ipv6,
+	};
+
+	/* Such a program gets another function for it. */
+	if (id == BPF_FUNC_get_stackid && program_type == BPF_PROG_TYPE_PERF_EVENT)
+		return false;
+	array_each(helper, helpers)
+		if (*helper == id)
+			return true;
+	return false;
 }

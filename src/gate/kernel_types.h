@@ -24,3 +24,6 @@ struct kernel_types kernel_types_of(struct arena *arena, const char *path, const
 /* False also if the BTF does not list such things, as one that was made minimal does not. */
 bool kernel_lacks_helper(const struct kernel_types *kernel, const char *name);
 bool kernel_lacks_type(const struct kernel_types *kernel, enum type_family family, uint32_t type);
+
+/* No BTF tells this. The answer is that of Linux 5.10 and later. */
+bool helper_needs_gpl(int32_t id, uint32_t program_type);

@@ -98,6 +98,10 @@ static void inspect_section(const struct inspection *inspection, const struct pr
 	} else if (str_equal(rule->type, "lsm") && !object_is_gpl(inspection->object)) {
 		fail(inspection, SUBJECT_PROGRAM, program->name,
 		     (struct problem){ .reason = "an LSM program needs a GPL-compatible license" });
+	} else if (str_equal(rule->type, "struct_ops") && !object_is_gpl(inspection->object)) {
+		fail(inspection, SUBJECT_PROGRAM, program->name,
+		     (struct problem){
+			     .reason = "a struct_ops program needs a GPL-compatible license" });
 	}
 }
 

@@ -57,12 +57,81 @@ fails_anywhere() {
 	fails_on 6.12 "no 'no_such' for fentry" -DSECTION='"fentry/vmlinux:no_such"'
 	fails_on 6.12 "arguments vary in number" -DSECTION='"fentry/_printk"'
 	fails_on 6.12 "no sleepable tracepoints" -DSECTION='"tp_btf.s/sys_enter"'
-	check "$(fixture misfits -DKCONFIG=CONFIG_HZ)" "$(fixture misfits -DSECTION='"fentry/tun:tun_get"')" \
-		--btf "$(kernel_btf 6.12)"
-	assert_status 0
-	assert_contains "$output" "in a module, which is not searched"
 	check "$(fixture misfits -DSECTION='"tp_btf.s/sys_enter"')" --btf "$(kernel_btf 6.1)"
 	assert_status 0
+}
+
+@test "a helper for GPL programs fails another where it is reached, and so does struct_ops" {
+	fails_on 6.12 "'bpf_trace_printk' needs a GPL-compatible license" -DDEBUG=1 -DUNLICENSED
+	fails_on 6.12 "'bpf_get_stackid' needs" -DHELPER=27 -DSECTION='"kprobe"' -DUNLICENSED
+	fails_anywhere "struct_ops program needs a GPL" -DSECOND_MEMBER=0 -DUNLICENSED
+	check "$(fixture misfits -DDEBUG=0 -DUNLICENSED)" "$(fixture misfits -DDEBUG=1)" \
+		"$(fixture misfits -DHELPER=27 -DSECTION='"perf_event"' -DUNLICENSED)" --btf "$(kernel_btf 6.12)"
+	assert_status 0
+}
+
+# gives STATUS TEXT BTF FLAG...
+gives() {
+	check "$(fixture misfits "${@:4}")" --btf "$3"
+	assert_status "$1"
+	assert_contains "$output" "$2"
+}
+
+@test "an option is held to the kernel's configuration, and is unchecked without one" {
+	local btf=$BATS_TEST_TMPDIR/k.btf
+	ln -s "$(kernel_btf 6.12)" "$btf"
+	gives 2 "does not tell whether CONFIG_SIZE is set" "$btf" -DKCONFIG=CONFIG_SIZE
+	gives 0 "1 program ok" "$btf" -DKCONFIG=CONFIG_SIZE -DTYPE='__weak int'
+	gives 0 "1 program ok" "$btf" -DKCONFIG=CONFIG_HZ
+	echo 'something else' >"${btf%btf}config"
+	gives 2 "does not tell" "$btf" -DKCONFIG=CONFIG_SIZE
+	printf '%s\n' CONFIG_{BPF=y,SIZE=0x100,TUN=m,'NAME="a"'} '# CONFIG_OFF is not set' | gzip >"${btf%btf}config"
+	gives 0 "1 program ok" "$btf" -DKCONFIG=CONFIG_SIZE
+	gives 0 "1 program ok" "$btf" -DKCONFIG=CONFIG_BPF -DTYPE=_Bool
+	gives 0 "1 program ok" "$btf" -DKCONFIG=CONFIG_TUN -DTYPE='enum libbpf_tristate'
+	gives 1 "CONFIG_OFF is not set" "$btf" -DKCONFIG=CONFIG_OFF
+	gives 1 "CONFIG_TUN is m, which its declared type" "$btf" -DKCONFIG=CONFIG_TUN -DTYPE='__weak _Bool'
+	gives 1 "cannot hold" "$btf" -DKCONFIG=CONFIG_SIZE -DTYPE=char
+	gives 1 "cannot hold" "$btf" -DKCONFIG=CONFIG_BPF
+	gives 1 "cannot hold" "$btf" -DKCONFIG=CONFIG_NAME
+	gives 1 "CONFIG_OFF is not set" "$(dirname "$(kernel_btf 6.12)")/vmlinuz" -DKCONFIG=CONFIG_OFF
+}
+
+@test "a symbol without a type is held to the kernel's symbols, and is unchecked without them" {
+	cd "$BATS_TEST_TMPDIR"
+	ln -s "$(kernel_btf 6.12)" k.btf
+	gives 0 "1 program ok" k.btf -DSYMBOL=schedule
+	gives 2 "does not tell whether there is a symbol 'no_such'" k.btf -DSYMBOL=no_such
+	gives 2 "does not tell" k.btf -DSYMBOL=runqueues
+	printf '%s\n' CONFIG_{BPF,KALLSYMS_ALL}=y >k.config
+	gives 0 "1 program ok" k.btf -DSYMBOL=runqueues
+	printf '%s\n' '0 T _stext' $'0 d tun_fops\t[tun]' >k.kallsyms
+	gives 0 "1 program ok" k.btf -DSYMBOL=tun_fops
+	gives 1 "there is no symbol 'no_such'" k.btf -DSYMBOL=no_such
+	clang -c -x assembler -o vmlinux - <<-'END'
+		.type entry, "function"
+		_stext: entry: table:
+		.section .BTF
+		.incbin "k.btf"
+	END
+	gives 0 "1 program ok" vmlinux -DSYMBOL=entry
+	gives 2 "does not tell" vmlinux -DSYMBOL=table
+	gives 1 "there is no symbol 'no_such'" vmlinux -DSYMBOL=no_such
+}
+
+@test "a target in a module is unchecked, unless the BTF is that module's" {
+	local module
+	module=$(find "$(dirname "$(kernel_btf 6.12)")/lib" -name 'veth.ko*')
+	gives 2 "in a module, which is not searched" "$(kernel_btf 6.12)" -DSECTION='"fentry/veth:veth_open"'
+	check "$(fixture misfits -DSECTION='"fentry/veth:veth_open"')" "$(fixture misfits -DSECTION='"fentry/veth:no_such"')" \
+		"$(fixture misfits -DSECTION='"fentry/tun:tun_get"')" --btf "$module" -B "$(kernel_btf 6.12)" -j
+	assert_json "$output" '[.programs[].verdict] == ["ok", "failed", "unchecked"]'
+}
+
+@test "a struct_ops program fails only if all of its maps do" {
+	check "$(fixture misfits -DSECOND_MEMBER=0)" "$(fixture misfits -DSECOND_MEMBER=1)" --btf "$(kernel_btf 6.12)" -j
+	assert_json "$output" '[.programs[].verdict] == ["ok", "failed"] and
+		[.maps[].name] == ["first", "first", "second"]'
 }
 
 @test "a program without a target is unchecked, as it is when loaded" {
