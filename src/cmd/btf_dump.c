@@ -3,6 +3,7 @@
 #include <linux/bpf.h>
 
 #include "base/nearest.h"
+#include "base/table.h"
 #include "btf/dump.h"
 #include "btf/types.h"
 #include "cmd/completers.h"

@@ -1,5 +1,6 @@
 /* prog annotate */
 #include "base/interrupt.h"
+#include "base/table.h"
 #include "cmd/select.h"
 #include "kernel/code.h"
 #include "kernel/sampler.h"

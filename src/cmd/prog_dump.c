@@ -41,7 +41,7 @@ static struct error *read_all(struct ctx *ctx, const struct dump_args *args,
 			      const struct selection *selection, struct dumped *dumped)
 {
 	const struct code_request request = { args->level, args->dump.stable, args->syntax,
-					      &selection->map_names };
+					      selection->own_maps };
 
 	vec_each(handle, &selection->progs) {
 		AUTO(close) int fd = -1;

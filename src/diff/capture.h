@@ -6,6 +6,8 @@
 #include "load/walk.h"
 #include "object/code.h"
 
+struct own_maps;
+
 enum capture_depth {
 	CAPTURE_ITEMS, /* its programs, and what they stand on */
 	CAPTURE_VARIABLES, /* and what names the fields in its code, at any level */
@@ -43,7 +45,7 @@ void capture_settings(struct arena *arena, struct item *section, const struct ob
 struct live_request {
 	struct arena *arena;
 	bool levels[LEVEL_COUNT];
-	const struct table *map_names; /* ids to the names that an object gave them, or NULL */
+	struct own_maps *own_maps; /* or NULL */
 	const struct table *core_names; /* from core_names_of(), or NULL */
 	/* These two are for capture_trials(). */
 	enum walk_detail detail;

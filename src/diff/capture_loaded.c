@@ -110,7 +110,7 @@ static struct error *capture_surroundings(const struct env *env, const struct li
 		 prog->info.gpl_compatible ? "yes" : "no");
 	if (prog->btf)
 		capture_tags(request->arena, into, prog->btf);
-	TRY(used_maps_read(env, prog, request->map_names, &maps));
+	TRY(used_maps_read(env, prog, request->own_maps, &maps));
 	vec_each(map, &maps)
 		TRY(capture_used_map(env, request->arena, into, map), "map %s", map->name);
 	return NULL;
@@ -133,7 +133,7 @@ struct error *capture_loaded(const struct env *env, const struct live_request *r
 	for (enum level level = LEVEL_XLATED; level <= LEVEL_JITED; level++) {
 		const struct code_request code = { .level = level,
 						   .stable = true,
-						   .map_names = request->map_names };
+						   .own_maps = request->own_maps };
 		struct listing listing;
 
 		if (!request->levels[level])

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "diff/core_names.h"
-#include "load/selection.h"
 
 struct visit {
 	struct live_request request;
@@ -10,7 +9,7 @@ struct visit {
 	struct program_index programs;
 };
 
-static struct error *capture_trial(const struct env *env, const struct loader *loader,
+static struct error *capture_trial(const struct env *env, struct own_maps *own_maps,
 				   const struct trial *trial, int fd, void *data)
 {
 	struct visit *visit = data;
@@ -19,11 +18,8 @@ static struct error *capture_trial(const struct env *env, const struct loader *l
 	struct snap_program *program = index_find_program(&visit->programs, name) ?:
 					       vec_push(keep, &visit->into->programs,
 							(struct snap_program){ .name = name });
-	struct table map_names = TABLE(env->arena);
 
-	if (visit->request.levels[LEVEL_XLATED] || visit->request.levels[LEVEL_JITED])
-		TRY(loaded_map_names(loader, &map_names));
-	visit->request.map_names = &map_names;
+	visit->request.own_maps = own_maps;
 	TRY(capture_loaded(env, &visit->request, fd, program, visit->into));
 	capture_figures(program, &trial->figures);
 	return NULL;

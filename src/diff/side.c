@@ -138,7 +138,7 @@ static struct error *capture_progs(const struct env *env, struct side *side,
 		TRY(file_in_memory(env->arena, side->files.at->image, &selector.text));
 	TRY(programs_select(env, side->settings, &selector, &selection));
 	memcpy(request.levels, levels, sizeof(request.levels));
-	request.map_names = &selection.map_names;
+	request.own_maps = selection.own_maps;
 
 	const struct table core_names = core_names_of(env->arena, selection.object);
 	request.core_names = &core_names;

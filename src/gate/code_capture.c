@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "gate/code_view.h"
 #include "kernel/code.h"
-#include "load/selection.h"
+#include "load/trial.h"
 #include "object/relations.h"
 
 struct capture {
@@ -22,26 +22,24 @@ static void *pointer_named(const struct table *table, const char *name)
 	return entry ? entry->pointer : NULL;
 }
 
-static struct error *read_native(const struct env *env, const struct loader *loader, int fd,
+static struct error *read_native(const struct env *env, struct own_maps *own_maps, int fd,
 				 struct listing *native)
 {
-	struct table *map_names = CLONE(env->arena, &TABLE(env->arena));
-	const struct code_request request = { LEVEL_JITED, .stable = true, .map_names = map_names };
+	const struct code_request request = { LEVEL_JITED, .stable = true, .own_maps = own_maps };
 	struct prog *prog = NEW(env->arena, struct prog);
 
-	TRY(loaded_map_names(loader, map_names));
 	TRY(prog_read(env, fd, code_parts(&request) | PROG_SOURCE, prog));
 	return code_listing(env, prog, &request, native);
 }
 
 /* A kernel may have no JIT, or hide its work. */
-static struct error *keep_native(const struct env *env, const struct loader *loader,
+static struct error *keep_native(const struct env *env, struct own_maps *own_maps,
 				 const struct trial *trial, int fd, void *data)
 {
 	struct capture *capture = data;
 	struct listing *native = NEW(env->arena, struct listing);
 
-	if (!failed(read_native(env, loader, fd, native)))
+	if (!failed(read_native(env, own_maps, fd, native)))
 		table_at_name(&capture->natives, trial->program->name)->pointer = native;
 	return NULL;
 }

@@ -88,7 +88,7 @@ struct error *code_listing(const struct env *env, const struct prog *prog,
 	if (!jited || request->stable)
 		TRY(xlated_decode(env, prog, request->stable, xlated));
 	if (request->stable) {
-		TRY(name_pointers(env, prog, request->map_names, xlated, jited));
+		TRY(name_pointers(env, prog, request->own_maps, xlated, jited));
 		listing_make_stable(listing);
 	}
 	return NULL;

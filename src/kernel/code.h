@@ -4,13 +4,13 @@
 #include "kernel/prog.h"
 #include "listing/listing.h"
 
-struct table;
+struct own_maps;
 
 struct code_request {
 	enum level level; /* xlated or jited */
 	bool stable;
 	enum syntax syntax;
-	const struct table *map_names; /* ids to the names that an object gave them, or NULL */
+	struct own_maps *own_maps; /* or NULL */
 };
 
 /* What prog_read() must fetch for the request. */

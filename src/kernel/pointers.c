@@ -235,13 +235,13 @@ static struct error *name_jited(struct namer *namer, const struct listing *listi
 }
 
 struct error *name_pointers(const struct env *env, const struct prog *prog,
-			    const struct table *map_names, struct listing *xlated,
+			    struct own_maps *own_maps, struct listing *xlated,
 			    struct listing *jited)
 {
 	struct namer namer = { env, .constants = TABLE(env->arena), .refs = TABLE(env->arena),
 			       .hidden = TABLE(env->arena) };
 
-	TRY(used_maps_read(env, prog, map_names, &namer.maps));
+	TRY(used_maps_read(env, prog, own_maps, &namer.maps));
 	vec_each(function, &xlated->functions)
 		TRY(name_xlated(&namer, function));
 	return jited ? name_jited(&namer, jited) : NULL;

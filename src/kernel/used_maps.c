@@ -26,13 +26,11 @@ static const char *standard_section(const char *map_name)
 	return NULL;
 }
 
-static struct error *read_variables(const struct env *env, const struct prog *prog,
-				    struct used_map *map)
+static struct error *read_variables(const struct env *env, struct used_map *map)
 {
-	const struct btf *btf = prog->btf;
+	const struct btf *btf = NULL;
 
-	if (map->info.btf_id != prog->info.btf_id || !btf)
-		TRY(kernel_btf_by_id(env, map->info.btf_id, &btf));
+	TRY(kernel_btf_by_id(env, map->info.btf_id, &btf));
 
 	const struct btf_type *section = btf__type_by_id(btf, map->info.btf_value_type_id);
 	if (!section || !btf_is_datasec(section))
@@ -53,15 +51,14 @@ static struct error *read_variables(const struct env *env, const struct prog *pr
 }
 
 /* An array of one value is how globals reach the kernel. */
-static struct error *read_globals(const struct env *env, const struct prog *prog, int fd,
-				  struct used_map *map)
+static struct error *read_globals(const struct env *env, int fd, struct used_map *map)
 {
 	const uint32_t key = 0;
 
 	map->data.name = standard_section(map->info.name);
 	map->data.read_only = map->info.map_flags & BPF_F_RDONLY_PROG;
 	if (map->info.btf_id)
-		TRY(read_variables(env, prog, map));
+		TRY(read_variables(env, map));
 	if (!map->data.read_only)
 		return NULL;
 
@@ -72,8 +69,7 @@ static struct error *read_globals(const struct env *env, const struct prog *prog
 	return NULL;
 }
 
-static struct error *read_map(const struct env *env, const struct prog *prog, uint32_t id,
-			      struct used_map *map)
+static struct error *read_map(const struct env *env, uint32_t id, struct used_map *map)
 {
 	AUTO(close) int fd = -1;
 
@@ -81,7 +77,20 @@ static struct error *read_map(const struct env *env, const struct prog *prog, ui
 	TRY(handle_info(fd, &map->info, sizeof(map->info)));
 	map->info.name[BPF_OBJ_NAME_LEN - 1] = '\0';
 	if (map->info.type == BPF_MAP_TYPE_ARRAY && map->info.max_entries == 1)
-		return read_globals(env, prog, fd, map);
+		return read_globals(env, fd, map);
+	return NULL;
+}
+
+static struct error *read_own_map(const struct env *env, struct own_maps *own, uint32_t id,
+				  struct used_map *map)
+{
+	struct arena *arena = own->read.arena;
+
+	if (!table_find(&own->read, id)) {
+		TRY(read_map(ENV_IN(env, arena), id, map));
+		table_at(&own->read, id)->pointer = CLONE(arena, map);
+	}
+	*map = *(struct used_map *)table_find(&own->read, id)->pointer;
 	return NULL;
 }
 
@@ -131,10 +140,8 @@ static const char *name_in_source(const struct prog *prog, uint32_t id,
 
 /* NULL if the kernel's name may be the start of several, or of one that nothing tells. */
 static const char *full_name(struct arena *arena, const struct prog *prog,
-			     const struct table *known_names, const struct used_map *map)
+			     const struct table_entry *known, const struct used_map *map)
 {
-	const struct table_entry *known =
-		known_names ? table_find(known_names, map->info.id) : NULL;
 	const char *name = map->info.name;
 
 	if (map->data.name || known)
@@ -149,16 +156,18 @@ static const char *full_name(struct arena *arena, const struct prog *prog,
 		       NULL;
 }
 
-struct error *used_maps_read(const struct env *env, const struct prog *prog,
-			     const struct table *known_names, struct used_maps *maps)
+struct error *used_maps_read(const struct env *env, const struct prog *prog, struct own_maps *own,
+			     struct used_maps *maps)
 {
 	struct table sharing = TABLE(env->arena), numbered = TABLE(env->arena);
 
 	for (uint32_t i = 0; prog->map_ids && i < prog->info.nr_map_ids; i++) {
 		struct used_map *map = vec_push(env->arena, maps, (struct used_map){ 0 });
+		const uint32_t id = prog->map_ids[i];
+		const struct table_entry *known = own ? table_find(&own->names, id) : NULL;
 
-		TRY(read_map(env, prog, prog->map_ids[i], map), "map %u", prog->map_ids[i]);
-		map->name = full_name(env->arena, prog, known_names, map);
+		TRY(known ? read_own_map(env, own, id, map) : read_map(env, id, map), "map %u", id);
+		map->name = full_name(env->arena, prog, known, map);
 		if (map->name)
 			table_at_name(&sharing, map->name)->number++;
 	}

@@ -18,8 +18,16 @@ struct used_maps {
 	VEC_FIELDS(struct used_map);
 };
 
-/* `known_names`, if not NULL, maps ids to the names that an object gave them. */
+/* The maps of an object that we have loaded, by id. Each is read once for all of its programs. */
+struct own_maps {
+	struct table names; /* as the object has them */
+	struct table read; /* a struct used_map */
+};
+
+#define OWN_MAPS(arena) ((struct own_maps){ TABLE(arena), TABLE(arena) })
+
+/* `own` may be NULL. */
 MUST_CHECK struct error *used_maps_read(const struct env *env, const struct prog *prog,
-					const struct table *known_names, struct used_maps *maps);
+					struct own_maps *own, struct used_maps *maps);
 /* Finds out where the kernel keeps them, which jited and blinded code has in place of ids. */
 MUST_CHECK struct error *used_maps_locate(struct used_maps *maps);

@@ -37,15 +37,16 @@ void data_index_variables(struct arena *arena, struct data_section *section)
 {
 	struct table ranks = TABLE(arena);
 
+	section->arena = arena;
 	vec_sort(&section->variables, by_offset);
 	vec_each(variable, &section->variables)
 		variable->stable_name = without_serial(&ranks, section, variable->name);
 }
 
-const char *data_value(struct arena *arena, const struct data_section *section,
-		       struct variable *variable)
+/* NULL if the section's content is not known. */
+static const char *data_value(const struct data_section *section, struct variable *variable)
 {
-	struct buf text = BUF(arena);
+	struct buf text = BUF(section->arena);
 
 	if (variable->value || !section->content.len ||
 	    !range_fits(variable->offset, variable->size, section->content.len))
@@ -63,7 +64,7 @@ const char *data_initial_value(struct arena *arena, const struct data_section *s
 	struct buf text = BUF(arena);
 
 	if (section->content.len)
-		return data_value(arena, section, variable);
+		return data_value(section, variable);
 	if (variable->size > sizeof(zeros))
 		return "{}";
 	btf_value_text(&text, section->btf, variable->type_id,
@@ -124,7 +125,7 @@ const struct ref *data_ref(struct arena *arena, const struct data_section *secti
 	if (variable) {
 		ref.variable = section->read_only ? NULL : variable;
 		ref.addend = offset - variable->offset;
-		ref.value = data_value(arena, section, variable);
+		ref.value = data_value(section, variable);
 		ref.name = variable->stable_name;
 	} else if (section->read_only && offset < section->content.len) {
 		size_t count = count_up_to(section, offset);

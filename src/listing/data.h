@@ -14,6 +14,7 @@ struct variable {
 };
 
 struct data_section {
+	struct arena *arena; /* for the variables' values; set by data_index_variables() */
 	const char *name;
 	bool read_only;
 	struct bytes content; /* empty if it is not known, or can change */
@@ -23,10 +24,7 @@ struct data_section {
 
 /* Once all variables are there: sorts them, and gives each its stable name. */
 void data_index_variables(struct arena *arena, struct data_section *section);
-/* The variable's value as text; NULL if the section's content is not known. */
-const char *data_value(struct arena *arena, const struct data_section *section,
-		       struct variable *variable);
-/* Likewise for a section in an object, where no content means zeros. */
+/* The variable's value as text, for a section in an object, where no content means zeros. */
 const char *data_initial_value(struct arena *arena, const struct data_section *section,
 			       struct variable *variable);
 /* The variable that holds the byte at `offset`, or NULL. */

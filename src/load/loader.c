@@ -3,6 +3,8 @@
 #include "base/file.h"
 #include "base/nearest.h"
 #include "emit/libbpf_log.h"
+#include "kernel/handle.h"
+#include "kernel/used_maps.h"
 #include "load/btf_refusal.h"
 #include "load/loadable.h"
 #include "load/log_sample.h"
@@ -105,6 +107,27 @@ const struct stand_in *loader_stand_in(const struct loader *loader, const struct
 	vec_each(stand_in, &loader->stand_ins)
 		if (stand_in->map == map)
 			return stand_in;
+	return NULL;
+}
+
+struct error *loader_own_maps(struct arena *arena, const struct loader *loader,
+			      struct own_maps **own)
+{
+	const struct bpf_map *map;
+
+	*own = CLONE(arena, &OWN_MAPS(arena));
+	bpf_object__for_each_map(map, loader->bpf) {
+		struct bpf_map_info info = { 0 };
+		const char *name = bpf_map__name(map);
+
+		if (!bpf_map__autocreate(map) || bpf_map__fd(map) < 0)
+			continue;
+		TRY(handle_info(bpf_map__fd(map), &info, sizeof(info)), "map '%s'", name);
+		/* libbpf puts the file's name before a data section's. */
+		if (bpf_map__is_internal(map))
+			name = strchr(name, '.') ?: name;
+		table_at(&(*own)->names, info.id)->pointer = str_copy(arena, name);
+	}
 	return NULL;
 }
 

@@ -6,6 +6,8 @@
 #include "load/log_buffers.h"
 #include "rewrite/rewrite.h"
 
+struct own_maps;
+
 struct load_settings {
 	struct rewrite_settings rewrite;
 	bool debug; /* show the verifier's whole log of each program */
@@ -44,6 +46,10 @@ MUST_CHECK struct error *loader_reopen(const struct env *env, const struct loade
 
 /* The loaded map that is to take this one's place, or NULL. */
 const struct stand_in *loader_stand_in(const struct loader *loader, const struct bpf_map *map);
+
+/* After a load: which of the kernel's maps are the object's. That outlasts the loader. */
+MUST_CHECK struct error *loader_own_maps(struct arena *arena, const struct loader *loader,
+					 struct own_maps **own);
 
 /* NULL if libbpf has no such program. */
 struct bpf_program *loader_program(const struct loader *loader, const char *name);

@@ -3,25 +3,6 @@
 #include "load/diagnose.h"
 #include "load/subset.h"
 
-struct error *loaded_map_names(const struct loader *loader, struct table *names)
-{
-	const struct bpf_map *map;
-
-	bpf_object__for_each_map(map, loader->bpf) {
-		struct bpf_map_info info = { 0 };
-		const char *name = bpf_map__name(map);
-
-		if (!bpf_map__autocreate(map) || bpf_map__fd(map) < 0)
-			continue;
-		TRY(handle_info(bpf_map__fd(map), &info, sizeof(info)), "map '%s'", name);
-		/* libbpf puts the file's name before a data section's. */
-		if (bpf_map__is_internal(map))
-			name = strchr(name, '.') ?: name;
-		table_at(names, info.id)->pointer = str_copy(names->arena, name);
-	}
-	return NULL;
-}
-
 /* With `only`, that program alone. */
 static struct error *list_loaded(struct arena *arena, const struct loader *loader,
 				 const struct bpf_program *only, struct handles *progs)
@@ -77,14 +58,14 @@ static struct error *select_from_object(const struct env *env, const struct load
 	TRY(load_or_diagnose(env, &loader));
 	selection->several = !only;
 	selection->object = CLONE(env->arena, &loader.object);
-	TRY(loaded_map_names(&loader, &selection->map_names));
+	TRY(loader_own_maps(env->arena, &loader, &selection->own_maps));
 	return list_loaded(env->arena, &loader, only, &selection->progs);
 }
 
 struct error *programs_select(const struct env *env, const struct load_settings *settings,
 			      const struct selector *selector, struct selection *selection)
 {
-	*selection = (struct selection){ .map_names = TABLE(env->arena) };
+	*selection = (struct selection){ 0 };
 	if (selector->by == SELECT_OBJECT)
 		return select_from_object(env, settings, selector, selection);
 	TRY(handles_find(env, HANDLE_PROG, selector, &selection->progs));

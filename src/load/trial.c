@@ -31,7 +31,7 @@ static void take_walk(const struct runner *runner, struct arena *arena, struct t
 }
 
 static struct error *take_loaded(const struct runner *runner, const struct attempt *attempt,
-				 bool is_numbered, struct trial *trial)
+				 struct own_maps *own_maps, bool is_numbered, struct trial *trial)
 {
 	AUTO(arena_free) struct arena *arena = arena_new();
 	const struct trial_options *options = runner->options;
@@ -49,9 +49,8 @@ static struct error *take_loaded(const struct runner *runner, const struct attem
 	trial->figures = trace.figures;
 	trial->walk.stack_chain = visits_stack_chain(arena, &visits, &trace);
 	trial->walk.unverified_insns = visits_unverified_insns(arena, &visits);
-	return options->visit ?
-		       options->visit(runner->env, &attempt->loader, trial, fd, options->data) :
-		       NULL;
+	return options->visit ? options->visit(runner->env, own_maps, trial, fd, options->data) :
+				NULL;
 }
 
 /* Only a rejection by the kernel has a log to load the program again for. */
@@ -69,14 +68,18 @@ static void note_refusal(const struct runner *runner, const struct attempt *atte
 static struct error *take_attempt(const struct runner *runner, const struct attempt *attempt,
 				  struct image image, struct batch batch)
 {
+	struct own_maps *own_maps;
+
 	if (attempt->result.code) {
 		note_refusal(runner, attempt, batch);
 		return NULL;
 	}
 	if (runner->stock)
 		map_stock_keep(runner->stock, &attempt->loader);
+	TRY(loader_own_maps(runner->env->arena, &attempt->loader, &own_maps));
 	vec_each(trial, &batch)
-		TRY(take_loaded(runner, attempt, image.numbered.at != image.plain.at, *trial));
+		TRY(take_loaded(runner, attempt, own_maps, image.numbered.at != image.plain.at,
+				*trial));
 	return NULL;
 }
 
@@ -299,17 +302,27 @@ static struct error *try_counting(const struct runner *runner, struct batch batc
 	return NULL;
 }
 
-static struct error *count_visits(const struct runner *runner, struct batch batch)
+static struct error *count_in_parts(const struct runner *runner, struct batch batch)
 {
 	const size_t half = batch.len / 2;
-	bool is_done = !half;
+	bool is_done = false;
 
-	if (half ? can_count_together(batch) : batch.len && lacks_cost(runner, batch.at[0]))
+	if (!half || can_count_together(batch))
 		TRY(try_counting(runner, batch, &is_done));
 	if (is_done)
 		return NULL;
-	TRY(count_visits(runner, part_of(batch, 0, half)));
-	return count_visits(runner, part_of(batch, half, batch.len));
+	TRY(count_in_parts(runner, part_of(batch, 0, half)));
+	return count_in_parts(runner, part_of(batch, half, batch.len));
+}
+
+static struct error *count_visits(const struct runner *runner, struct batch all)
+{
+	struct batch lacking = { 0 };
+
+	vec_each(trial, &all)
+		if (lacks_cost(runner, *trial))
+			vec_push(runner->env->arena, &lacking, *trial);
+	return lacking.len ? count_in_parts(runner, lacking) : NULL;
 }
 
 /* The programs that load by default may each load alone, and yet not together. */

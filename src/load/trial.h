@@ -33,7 +33,7 @@ struct trial_options {
 	enum walk_detail detail;
 	bool has_failed; /* to load as a whole, so that is not tried again */
 	/* Sees each program that loads, while it is loaded. May be NULL. */
-	struct error *(*visit)(const struct env *env, const struct loader *loader,
+	struct error *(*visit)(const struct env *env, struct own_maps *own_maps,
 			       const struct trial *trial, int fd, void *data);
 	void *data;
 };
