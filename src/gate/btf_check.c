@@ -6,7 +6,6 @@
 #include "gate/guards.h"
 #include "gate/kernel_externs.h"
 #include "gate/releases.h"
-#include "load/loadable.h"
 #include "load/needs.h"
 #include "object/sections.h"
 #include "probe/site.h"

@@ -54,16 +54,3 @@ struct error *object_check_opens(const struct object *object)
 	bpf_object__close(bpf);
 	return NULL;
 }
-
-bool object_is_gpl(const struct object *object)
-{
-	static const char *const licenses[] = {
-		"GPL",		"GPL v2",	"GPL and additional rights",
-		"Dual BSD/GPL", "Dual MIT/GPL", "Dual MPL/GPL",
-	};
-
-	array_each(known, licenses)
-		if (object->license && str_equal(object->license, *known))
-			return true;
-	return false;
-}

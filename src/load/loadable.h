@@ -8,5 +8,3 @@ MUST_CHECK struct error *object_check_loadable(const struct object *object);
 MUST_CHECK struct error *object_check_portable(const struct object *object);
 /* Has libbpf open the object's image, which takes no kernel. The caller isolates this. */
 MUST_CHECK struct error *object_check_opens(const struct object *object);
-/* Whether the kernel takes its license to be compatible with the GPL. */
-bool object_is_gpl(const struct object *object);

@@ -119,6 +119,8 @@ MUST_CHECK struct error *object_from_bytes(struct arena *arena, const char *path
 					   struct bytes image, struct object *object);
 /* What libbpf calls an object that it opens by path: the file's name up to its first dot. */
 const char *object_name(const struct object *object);
+/* Whether the kernel takes its license to be compatible with the GPL. */
+bool object_is_gpl(const struct object *object);
 
 /* The id of the VAR, FUNC or DATASEC of this name, or 0. */
 uint32_t object_declaration(const struct object *object, unsigned int kind, const char *name);

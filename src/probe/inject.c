@@ -248,14 +248,8 @@ static struct error *check_parameters(const struct function *function, size_t va
 
 static struct error *check_licence(const struct object *object, const struct probe *probe)
 {
-	static const char *const compatible[] = {
-		"GPL",		"GPL v2",	"GPL and additional rights",
-		"Dual BSD/GPL", "Dual MIT/GPL", "Dual MPL/GPL"
-	};
-
-	array_each(licence, compatible)
-		if (str_equal(*licence, object->license))
-			return NULL;
+	if (object_is_gpl(object))
+		return NULL;
 	vec_each(site, &probe->sites)
 		vec_each(value, &site->values)
 			if (!value->error && recipe_reads_memory(&value->recipe))
