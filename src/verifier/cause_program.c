@@ -151,6 +151,26 @@ static const struct flaw {
 	{ "frame pointer is read only", "changes the frame pointer", "change a copy of r10" },
 };
 
+static bool has_long_function(const struct listing *code)
+{
+	vec_each(function, &code->functions)
+		if (function_slots(function) > INT16_MAX)
+			return true;
+	return false;
+}
+
+/* An older clang cuts a jump's offset to its 16 bits, and says nothing. */
+static bool explain_long_jump(struct inquiry *inquiry)
+{
+	if (inquiry->code ? !has_long_function(inquiry->code) : !said(inquiry, " to -"))
+		return false;
+	headline(inquiry, "has a jump that is too long for its 16-bit offset");
+	advise(inquiry,
+	       "keep each function under 32,768 instructions: unroll less, or move code into `__noinline` functions");
+	advise(inquiry, "or compile it with -mcpu=v4, which has long jumps and needs Linux 6.6");
+	return true;
+}
+
 static bool explain_flaw(struct inquiry *inquiry)
 {
 	array_each(flaw, flaws) {
@@ -174,6 +194,8 @@ const struct cause program_causes[] = {
 	  explain_missing_kfunc, true },
 	{ "indirect-call", "unknown opcode 8d|BPF_CALL*BPF_X uses reserved|has type*expected func",
 	  explain_indirect_call, true },
+	{ "invalid-code", "jump out of range|jump into the middle of ldimm64", explain_long_jump,
+	  true },
 	{ "invalid-code", NULL, explain_flaw, true },
 	{ 0 },
 };

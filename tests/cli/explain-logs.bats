@@ -69,3 +69,11 @@ try() {
 	END
 	assert_json "$output" '.programs[0].diagnosis | .code == "argument-type" and [.marks[].insn] == [2, 0]'
 }
+
+@test "a jump whose offset has overflowed is not blamed on a missing return" {
+	local end='processed 0 insns (limit 1000000) max_states_per_insn 0 total_states 0 peak_states 0 mark_read 0'
+	try -j explain - <<<"jump out of range from insn 2 to -25531"$'\n'"$end"
+	assert_json "$output" '.programs[0].diagnosis.message | contains("16-bit offset")'
+	try -j explain - <<<"jump out of range from insn 2 to 9"$'\n'"$end"
+	assert_json "$output" '.programs[0].diagnosis.help[0] | contains("missing `return`")'
+}
