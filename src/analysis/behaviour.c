@@ -38,6 +38,7 @@ struct body {
 	struct table callees; /* by instruction */
 	const struct origins *result;
 	bool lends_frame; /* so a slot may change behind its back */
+	bool shares_slots; /* a callee, or a load that is not by r10, may take a pointer from one */
 };
 
 struct survey {
@@ -75,7 +76,8 @@ enum subject_kind subject_kind_of(const struct insn *insn)
 		return ref->kind == REF_HELPER ? SUBJECT_HELPER : SUBJECT_KFUNC;
 	if (ref->kind == REF_CORE)
 		return strchr(ref->name, '(') ? SUBJECT_KIND_COUNT : SUBJECT_FIELD;
-	if (*ref->name == '.' || (ref->value && *ref->value == '"' && strchr(ref->name, '.')))
+	if (*ref->name == '.' ||
+	    (!ref->variable && ref->value && *ref->value == '"' && strchr(ref->name, '.')))
 		return SUBJECT_KIND_COUNT;
 	return ref->kind == REF_MAP || ref->kind == REF_MAP_VALUE ? SUBJECT_MAP : SUBJECT_GLOBAL;
 }
@@ -265,6 +267,9 @@ static const struct origins *call_kernel(struct survey *survey, const struct sta
 		if (isupper(letters[i]))
 			result = derived(survey, argument);
 	}
+	/* Its flags may ask it to create the entry. */
+	if (letters && strstr(name, "_storage_get") && state->places[BPF_REG_4] != only(survey, 0))
+		use(survey, state->places[BPF_REG_1], USE_WRITE);
 	return result;
 }
 
@@ -296,7 +301,7 @@ static const struct origins *access_memory(struct survey *survey, const struct b
 
 	if (effect.kind != EFFECT_LOAD)
 		*slot = is_whole ? stored : survey->computed;
-	if (body->lends_frame && body->callees.len)
+	if (body->shares_slots)
 		use(survey, stored, USE_UNKNOWN);
 	if (!is_whole || !*slot)
 		return survey->computed;
@@ -368,6 +373,18 @@ static bool pass_over(struct survey *survey, struct body *body, const struct eff
 	return body->result != before;
 }
 
+static bool loads_pointers_indirectly(struct arena *arena, const struct cfg *cfg,
+				      const struct effect *effects)
+{
+	const struct stack_access *accesses = stack_accesses_of(arena, cfg, effects);
+
+	for (size_t i = 0; i < cfg->function->insns.len; i++)
+		if (accesses[i].reads && effects[i].size == SLOT_SIZE &&
+		    effects[i].base != BPF_REG_10)
+			return true;
+	return false;
+}
+
 static void open_body(struct survey *survey, const struct calls *calls, uint32_t index,
 		      const struct effect *effects)
 {
@@ -387,6 +404,9 @@ static void open_body(struct survey *survey, const struct calls *calls, uint32_t
 	for (size_t i = 0; i < function->insns.len; i++)
 		body->lends_frame |= effects[i].kind == EFFECT_REGISTERS &&
 				     effects[i].reads & REGISTER_BIT(BPF_REG_10);
+	body->shares_slots =
+		body->lends_frame &&
+		(body->callees.len || loads_pointers_indirectly(arena, &body->cfg, effects));
 	add_references(survey, function);
 }
 
@@ -444,6 +464,21 @@ static void add_results(struct survey *survey, const struct origins *results)
 			survey->behaviour.computes_result = true;
 }
 
+/* NULL if the program has no exception callback. */
+static struct body *enter_catcher(struct survey *survey, const struct calls *calls, uint32_t root)
+{
+	const int32_t catcher = calls->from[root].catcher;
+
+	if (catcher == NO_FUNCTION)
+		return NULL;
+
+	struct body *body = table_find(&survey->body_of, catcher)->pointer;
+
+	add_subject(survey, SUBJECT_SUBPROGRAM, calls->listing->functions.at[catcher].name);
+	enter(survey, body, NULL);
+	return body;
+}
+
 struct behaviour behaviour_of(struct arena *arena, struct calls *calls,
 			      struct effect *const *effects, uint32_t root)
 {
@@ -457,6 +492,8 @@ struct behaviour behaviour_of(struct arena *arena, struct calls *calls,
 	vec_each(function, &functions)
 		open_body(&survey, calls, *function, effects[*function]);
 	enter(&survey, &bodies[0], NULL);
+
+	const struct body *catcher = enter_catcher(&survey, calls, root);
 	for (int pass = 0; survey.is_due && pass < PASSES_MAX; pass++) {
 		bool has_new_result = false;
 
@@ -467,6 +504,7 @@ struct behaviour behaviour_of(struct arena *arena, struct calls *calls,
 			revisit_calls(&survey, &bodies[i], &calls->from[functions.at[i]]);
 	}
 	add_results(&survey, bodies[0].result);
+	add_results(&survey, catcher ? catcher->result : NULL);
 	return conclude(&survey, !survey.is_due);
 }
 

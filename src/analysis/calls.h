@@ -14,6 +14,7 @@ struct call {
 
 struct function_calls {
 	VEC_FIELDS(struct call);
+	int32_t catcher; /* its exception callback, or NO_FUNCTION */
 };
 
 struct calls {
@@ -31,5 +32,8 @@ struct calls calls_of(const struct listing *listing);
 /* For the maker of a listing, who can tell namesakes apart. */
 struct calls calls_found_by(const struct listing *listing, callee_finder *find,
 			    const void *context);
-/* A function and the known callees that it reaches, in the order in which libbpf lays them out. */
+/*
+ * A function, the known callees that it reaches, and what its exception callback adds, in the order
+ * in which libbpf lays them out.
+ */
 struct ids calls_reach(struct calls *calls, uint32_t root);

@@ -541,7 +541,7 @@ struct table reach_from(struct arena *arena, struct reach *reach, uint32_t root,
 	const struct ids functions = calls_reach(reach->calls, root);
 
 	vec_each(function, &functions)
-		if (*function == root ||
+		if (*function == root || (int32_t)*function == reach->calls->from[root].catcher ||
 		    (givens->enters_all_globals && is_global(reach, *function)))
 			vec_push(arena, &search.entries, *function);
 	while (search.entries.len)

@@ -5,7 +5,7 @@
 #include "cmd/dump.h"
 #include "cmd/object_args.h"
 #include "listing/stable.h"
-#include "object/relations.h"
+#include "object/code.h"
 
 struct obj_dump_args {
 	const char *path;
@@ -14,32 +14,26 @@ struct obj_dump_args {
 };
 
 /* The kernel gets a program and its subprograms as one run of instructions. */
-static struct listing as_loaded(struct object *object, const struct listing *all,
-				const struct function *root)
+static void number_as_loaded(struct listing *listing)
 {
-	const struct ids indices = relations_functions(relations_of(object, all), root->origin);
-	struct listing loaded = { .arena = all->arena, .level = all->level };
 	uint32_t offset = 0;
 
-	vec_each(index, &indices) {
-		const struct function *function = &all->functions.at[*index];
-
+	vec_each(function, &listing->functions) {
 		vec_each(insn, &function->insns) {
 			insn->offset = offset;
 			offset += insn->size;
 		}
-		vec_push(all->arena, &loaded.functions, *function);
 	}
-	return loaded;
 }
 
-static struct error *narrow(struct object *object, struct listing *listing, const char *name)
+static struct error *narrow(const struct object *object, struct listing *listing, const char *name)
 {
 	struct nearest nearest = { .wanted = name };
 
 	vec_each(function, &listing->functions) {
 		if (str_equal(function->name, name)) {
-			*listing = as_loaded(object, listing, function);
+			*listing = object_listing_from(listing, function);
+			number_as_loaded(listing);
 			return NULL;
 		}
 		nearest_offer(&nearest, function->name);

@@ -66,6 +66,7 @@ struct function {
 	uint64_t address; /* of jited code */
 	const struct btf *btf; /* with the FUNC `type_id`, or NULL */
 	uint32_t type_id;
+	const char *catcher; /* in an object, the name of a program's exception callback; or NULL */
 	void *origin; /* for whoever made the listing */
 	VEC(struct insn) insns;
 };

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "btf/core.h"
+#include "btf/types.h"
 #include "disasm/isa.h"
 #include "object/code.h"
 #include "object/internal.h"
@@ -345,6 +346,28 @@ static void index_targets(struct decoder *decoder)
 		table_at(&decoder->externs, external->symbol->index)->pointer = external;
 }
 
+/* No instruction names an exception callback, but a tag on its program does. */
+static void name_catchers(const struct btf *btf, const struct listing *listing)
+{
+	AUTO(arena_free) struct arena *scratch = arena_new();
+	struct table catchers = TABLE(scratch);
+
+	for (uint32_t id = 1; btf && id < btf__type_cnt(btf); id++) {
+		const struct btf_type *tag = btf_type_of(btf, id);
+		const char *name = btf_is_decl_tag(tag) ?
+					   str_after(btf_name_of(btf, id), "exception_callback:") :
+					   NULL;
+
+		if (name)
+			table_at(&catchers, tag->type)->pointer = (void *)name;
+	}
+	vec_each(function, &listing->functions) {
+		const struct table_entry *catcher = table_find(&catchers, function->type_id);
+
+		function->catcher = catcher ? catcher->pointer : NULL;
+	}
+}
+
 void object_listing(struct object *object, struct listing *listing)
 {
 	struct arena *arena = object->arena;
@@ -378,6 +401,7 @@ void object_listing(struct object *object, struct listing *listing)
 			function->btf = function->type_id ? object->btf : NULL;
 		}
 	}
+	name_catchers(object->btf, listing);
 }
 
 struct symbol *insn_symbol(const struct insn *insn)

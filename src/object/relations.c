@@ -113,52 +113,6 @@ static void find_held(struct relations *relations, const struct table *pointers,
 	}
 }
 
-static void find_catchers(struct relations *relations, struct arena *scratch)
-{
-	const struct listing *listing = relations->graph.calls.listing;
-	const struct btf *btf = relations->object->btf;
-	struct table indices = TABLE(scratch);
-
-	vec_each(function, &listing->functions)
-		table_at_name(&indices, function->name)->number = function - listing->functions.at;
-	for (uint32_t id = 1; btf && id < btf__type_cnt(btf); id++) {
-		const struct btf_type *tag = btf_type_of(btf, id);
-		const char *name = str_after(btf_name_of(btf, id), "exception_callback:");
-		const struct table_entry *catcher = name ? table_find_name(&indices, name) : NULL;
-
-		if (catcher && btf_is_decl_tag(tag))
-			table_at_name(&relations->catchers, btf_name_of(btf, tag->type))->number =
-				catcher->number;
-	}
-}
-
-int32_t relations_catcher(const struct relations *relations, const char *program)
-{
-	const struct table_entry *entry = table_find_name(&relations->catchers, program);
-
-	return entry ? (int32_t)entry->number : NO_FUNCTION;
-}
-
-struct ids relations_functions(struct relations *relations, const struct symbol *symbol)
-{
-	const int32_t catcher = relations_catcher(relations, symbol->name);
-	struct ids functions = call_graph_reach(&relations->graph, symbol);
-
-	if (catcher == NO_FUNCTION || !functions.len)
-		return functions;
-
-	AUTO(arena_free) struct arena *scratch = arena_new();
-	const struct ids more = calls_reach(&relations->graph.calls, catcher);
-	struct table seen = TABLE(scratch);
-
-	vec_each(index, &functions)
-		table_at(&seen, *index);
-	vec_each(index, &more)
-		if (!table_find(&seen, *index))
-			vec_push(relations->object->arena, &functions, *index);
-	return functions;
-}
-
 /* The map that the instruction names, or the arena that its global lies in; else NULL. */
 static struct map_relations *map_of(const struct relations *relations, const struct insn *insn,
 				    struct map_relations *arena_map)
@@ -184,7 +138,7 @@ static bool add_user(struct arena *arena, struct map_relations *map, const char 
 static void find_users(struct relations *relations, const struct program *program,
 		       struct map_relations *arena_map)
 {
-	const struct ids functions = relations_functions(relations, program->symbol);
+	const struct ids functions = call_graph_reach(&relations->graph, program->symbol);
 	struct arena *arena = relations->object->arena;
 
 	vec_each(index, &functions) {
@@ -211,12 +165,11 @@ struct relations *relations_of(struct object *object, const struct listing *list
 	struct map_relations *arena_map = NULL;
 
 	*relations = (struct relations){ object, call_graph_of(listing), TABLE(object->arena),
-					 TABLE(object->arena), .variables = TABLE(object->arena) };
+					 .variables = TABLE(object->arena) };
 	vec_each(globals, &object->globals)
 		vec_each(variable, &globals->data.variables)
 			table_at_name(&relations->variables, variable->stable_name)->pointer =
 				variable;
-	find_catchers(relations, scratch);
 	for (size_t i = 0; i < object->maps.len; i++) {
 		maps[i].def = &object->maps.at[i];
 		if (maps[i].def->symbol)
@@ -385,22 +338,13 @@ static int compare_subjects(const void *a, const void *b)
 	return COMPARE(left->kind, right->kind) ?: strverscmp(left->name, right->name);
 }
 
-/* With its exception callback, and the maps in its maps. */
-static struct behaviour whole_behaviour(struct relations *relations, const struct program *program,
-					uint32_t root)
+/* With the maps in its maps. */
+static struct behaviour whole_behaviour(struct relations *relations, uint32_t root)
 {
-	const int32_t catcher = relations_catcher(relations, program->name);
-	const struct listing *listing = relations->graph.calls.listing;
 	struct arena *arena = relations->object->arena;
 	struct behaviour all = { 0 }, whole = { 0 };
 
 	add_subjects(relations, root, &all);
-	if (catcher != NO_FUNCTION) {
-		add_subjects(relations, catcher, &all);
-		vec_push(arena, &all.subjects,
-			 (struct subject){ SUBJECT_SUBPROGRAM,
-					   .name = listing->functions.at[catcher].name });
-	}
 	vec_sort(&all.subjects, compare_subjects);
 	vec_each(subject, &all.subjects)
 		if (whole.subjects.len && !compare_subjects(vec_last(&whole.subjects), subject))
@@ -427,7 +371,7 @@ struct program_relations relations_of_program(struct relations *relations,
 	if (!functions.len)
 		return found;
 
-	const struct behaviour behaviour = whole_behaviour(relations, program, functions.at[0]);
+	const struct behaviour behaviour = whole_behaviour(relations, functions.at[0]);
 	vec_each(subject, &behaviour.subjects) {
 		if (lists[subject->kind])
 			vec_push(arena, lists[subject->kind], subject->name);

@@ -54,8 +54,6 @@ struct relations {
 	struct object *object;
 	struct call_graph graph;
 	struct table maps; /* by name */
-	struct table
-		catchers; /* by a program's name: the function that is its exception callback */
 	struct table variables; /* by the name that code has for it */
 	struct reach *reach;
 };
@@ -64,10 +62,6 @@ struct relations {
 struct relations *relations_of(struct object *object, const struct listing *listing);
 struct program_relations relations_of_program(struct relations *relations,
 					      const struct program *program);
-/* As call_graph_reach(), and then what its exception callback adds, as libbpf lays them out. */
-struct ids relations_functions(struct relations *relations, const struct symbol *symbol);
-/* The index of a program's exception callback, which no instruction names; or NO_FUNCTION. */
-int32_t relations_catcher(const struct relations *relations, const char *program);
 /* NULL unless the object defines such a map. */
 const struct map_relations *relations_of_map(const struct relations *relations, const char *name);
 /* For reach_from(), made when it is first needed. */

@@ -197,8 +197,9 @@ static void draw_program(struct drawing *drawing, const struct program *program)
 {
 	struct call_graph *graph = &drawing->relations->graph;
 	const struct program_relations found = relations_of_program(drawing->relations, program);
-	const struct ids functions = relations_functions(drawing->relations, program->symbol);
-	const int32_t catcher = relations_catcher(drawing->relations, program->name);
+	const struct ids functions = call_graph_reach(graph, program->symbol);
+	const int32_t catcher =
+		functions.len ? graph->calls.from[*functions.at].catcher : NO_FUNCTION;
 	const uint64_t node = program_node(drawing, program->name);
 
 	if (catcher != NO_FUNCTION)

@@ -88,11 +88,35 @@ object_of() {
 	assert_equal "$(bpfinspect obj graph made.o | grep -c 'label="exception"')" 1
 }
 
+@test "check and diff count an exception callback with its program" {
+	assert_json "$(bpfinspect -j check --no-load "$(fixture thrower)")" '.programs[0].metrics.map_bytes == 800'
+	run -1 bpfinspect diff "$(fixture thrower)" "$(fixture thrower -DSTEP=2)"
+	assert_contains "$output" 'program guarded changed'
+}
+
 @test "a program's statics have the names that are listed for the object" {
 	object_of <<<'SEC("tc") int twice(void *ctx) { { static int n; n++; } { static int n; return n++; } }'
 	assert_equal "$(bpfinspect -j obj show made.o prog twice | jq -c '.globals | map(.name)')" \
 		"$(bpfinspect -j obj show made.o | jq -c '.[0].globals | map(.name)')"
 	assert_json "$(bpfinspect -j obj show made.o prog twice)" '.globals | length == 2'
+}
+
+@test "writes by a helper's flag, through the stack and to a static string are told" {
+	object_of <<-'EOF'
+		struct { __uint(type, BPF_MAP_TYPE_TASK_STORAGE); __type(key, int); __type(value, long); } notes SEC(".maps");
+		long a, b;
+		SEC("tp_btf/x") int find(void **ctx) { return !bpf_task_storage_get(&notes, *ctx, 0, 0); }
+		SEC("tp_btf/x") int make(void **ctx) { return !bpf_task_storage_get(&notes, *ctx, 0, 1); }
+		SEC("tc") int fill(void *ctx) { static char text[8] = "abc"; return bpf_skb_load_bytes(ctx, 0, text, 8); }
+		SEC("tc") int pick(struct __sk_buff *ctx) {
+			long *volatile both[2]; both[0] = &a; both[1] = &b;
+			*both[ctx->mark & 1] = a + b;
+			return 0;
+		}
+	EOF
+	assert_json "$(bpfinspect -j obj show made.o map notes)" '.uses | map(.writes) == [false, true]'
+	assert_json "$(bpfinspect -j obj show made.o prog fill)" '.globals | map([.name, .writes]) == [["fill.text", true]]'
+	assert_json "$(bpfinspect -j obj show made.o prog pick)" '.globals | map(.escapes) == [true, true]'
 }
 
 @test "the contents of iproute2's legacy maps count" {

@@ -9,6 +9,7 @@ setup_file() {
 		cp "$(fixture current -D$kind)" "$GUEST_FILES/$kind.o"
 	done
 	cp "$(fixture current '-DSECTION="fentry"')" "$GUEST_FILES/each.o"
+	cp "$(fixture thrower)" "$GUEST_FILES/thrower.o"
 	GUEST_MODULES=dummy guest_start
 }
 
@@ -49,4 +50,9 @@ hits() {
 @test "a pattern that matches nothing is an error" {
 	run --separate-stderr guest "bpfinspect obj run each.o --section 'fentry=fentry.multi/no_such_*' -- true"
 	assert_error 'matches no function'
+}
+
+@test "a program is loaded and explained with its exception callback" {
+	assert_contains "$(guest 'bpfinspect prog dump xlated obj thrower.o prog guarded')" 'int caught(__u64 cookie)'
+	assert_json "$(guest 'bpfinspect -j explain thrower.o')" '.programs[0] | .notes == [] and any(.cost[]; .function == "caught")'
 }
