@@ -75,5 +75,5 @@ try() {
 	try -j explain - <<<"jump out of range from insn 2 to -25531"$'\n'"$end"
 	assert_json "$output" '.programs[0].diagnosis.message | contains("16-bit offset")'
 	try -j explain - <<<"jump out of range from insn 2 to 9"$'\n'"$end"
-	assert_json "$output" '.programs[0].diagnosis.help[0] | contains("missing `return`")'
+	assert_json "$output" '.programs[0].diagnosis.help[0] | test("missing .return")'
 }
