@@ -16,6 +16,7 @@ enum symbol_presence {
 	SYMBOL_UNTOLD,
 	SYMBOL_DATA, /* in /proc/kallsyms only with CONFIG_KALLSYMS_ALL */
 	SYMBOL_LISTED,
+	SYMBOL_AMBIGUOUS, /* listed more than once, which libbpf refuses */
 };
 
 static bool is_running(const struct kernel_files *files)
@@ -23,14 +24,21 @@ static bool is_running(const struct kernel_files *files)
 	return str_equal(files->kernel->path, "/sys/kernel/btf/vmlinux");
 }
 
+static struct strings split_lines(struct arena *arena, struct bytes text)
+{
+	if (!text.len)
+		return (struct strings){ 0 };
+	return str_split(arena, str_copy_n(arena, (const char *)text.at, text.len), "\r\n");
+}
+
 /* None if the file cannot be read. */
 static struct strings lines_of(struct arena *arena, const char *path)
 {
 	struct bytes text;
 
-	if (failed(file_read(arena, path, &text)) || failed(decompress(arena, &text)) || !text.len)
+	if (failed(file_read(arena, path, &text)) || failed(decompress(arena, &text)))
 		return (struct strings){ 0 };
-	return str_split(arena, str_copy_n(arena, (const char *)text.at, text.len), "\r\n");
+	return split_lines(arena, text);
 }
 
 /* NAME.btf goes with NAME.config and NAME.kallsyms. */
@@ -46,16 +54,15 @@ static struct strings lines_beside(const struct kernel_files *files, const char 
 static struct strings read_config(const struct kernel_files *files)
 {
 	struct arena *arena = files->env->arena;
-	struct strings config = lines_beside(files, "config");
+	struct strings config = { 0 };
 	struct guest_kernel image;
 
 	if (is_running(files))
 		return failed(kernel_config_read(arena, &config)) ? (struct strings){ 0 } : config;
-	if (config.len || failed(guest_kernel_read(files->env, files->kernel->path, &image)) ||
-	    !image.config.len)
+	config = lines_beside(files, "config");
+	if (config.len || failed(guest_kernel_read(files->env, files->kernel->path, &image)))
 		return config;
-	return str_split(arena, str_copy_n(arena, (const char *)image.config.at, image.config.len),
-			 "\r\n");
+	return split_lines(arena, image.config);
 }
 
 static const struct strings *config_of(struct kernel_files *files)
@@ -71,13 +78,25 @@ static const struct strings *config_of(struct kernel_files *files)
 	return &files->config;
 }
 
+static void add_symbol(struct kernel_files *files, const char *name, enum symbol_presence presence)
+{
+	struct table_entry *entry = table_at_name(&files->symbols, name);
+
+	if (entry->number == SYMBOL_ABSENT)
+		entry->number = presence;
+	else if (entry->number >= SYMBOL_LISTED && presence == SYMBOL_LISTED)
+		entry->number = SYMBOL_AMBIGUOUS;
+	else
+		entry->number = SYMBOL_UNTOLD;
+}
+
 static void add_listed_symbols(struct kernel_files *files, const struct strings *lines)
 {
 	vec_each(line, lines) {
 		const struct strings words = str_split(files->env->arena, *line, " \t");
 
 		if (words.len >= 3) /* address, type, name */
-			table_at_name(&files->symbols, words.at[2])->number = SYMBOL_LISTED;
+			add_symbol(files, words.at[2], SYMBOL_LISTED);
 	}
 }
 
@@ -91,8 +110,8 @@ static void add_symbol_table(struct kernel_files *files, Elf *elf, Elf_Scn *sect
 		const bool is_function = GELF_ST_TYPE(symbol.st_info) == STT_FUNC;
 
 		if (name)
-			table_at_name(&files->symbols, str_copy(files->env->arena, name))->number =
-				is_function ? SYMBOL_LISTED : SYMBOL_DATA;
+			add_symbol(files, str_copy(files->env->arena, name),
+				   is_function ? SYMBOL_LISTED : SYMBOL_DATA);
 	}
 }
 
@@ -145,12 +164,18 @@ static enum symbol_presence presence_of(struct kernel_files *files, const char *
 	return table_find_name(&files->kernel->variables, name) ? SYMBOL_DATA : SYMBOL_UNTOLD;
 }
 
-static bool symbol_is_unmet(struct kernel_files *files, const char *name, struct problem *problem)
+static bool symbol_is_unmet(struct kernel_files *files, const struct external *external,
+			    struct problem *problem)
 {
+	const char *name = external->name;
 	const enum symbol_presence presence = presence_of(files, name);
 	struct arena *arena = files->env->arena;
 
-	if (presence == SYMBOL_LISTED ||
+	if (presence == SYMBOL_AMBIGUOUS) {
+		problem->reason = str_format(arena, "several symbols are named '%s'", name);
+		return true;
+	}
+	if (presence == SYMBOL_LISTED || external->symbol->bind == STB_WEAK ||
 	    (presence == SYMBOL_DATA &&
 	     kernel_config_value(config_of(files), "CONFIG_KALLSYMS_ALL")))
 		return false;
@@ -241,7 +266,6 @@ bool extern_is_unmet(struct kernel_files *files, const struct object *object,
 	if (external->kind == EXTERN_KCONFIG)
 		return str_after(external->name, "CONFIG_") &&
 		       option_is_unmet(files, object->btf, external, problem);
-	return external->kind == EXTERN_KSYM && external->symbol->bind != STB_WEAK &&
-	       !btf_strip(object->btf, external->type_id) &&
-	       symbol_is_unmet(files, external->name, problem);
+	return external->kind == EXTERN_KSYM && !btf_strip(object->btf, external->type_id) &&
+	       symbol_is_unmet(files, external, problem);
 }

@@ -6,8 +6,7 @@
 #include "load/problem.h"
 #include "object/object.h"
 
-/* What goes with a kernel's BTF. Each is read when it is first needed, and is empty if not found.
- */
+/* What goes with a kernel's BTF. Each is read when first needed, and is empty if not found. */
 struct kernel_files {
 	const struct env *env;
 	const struct kernel_types *kernel;

@@ -105,7 +105,10 @@ gives() {
 	gives 2 "does not tell" k.btf -DSYMBOL=runqueues
 	printf '%s\n' CONFIG_{BPF,KALLSYMS_ALL}=y >k.config
 	gives 0 "1 program ok" k.btf -DSYMBOL=runqueues
-	printf '%s\n' '0 T _stext' $'0 d tun_fops\t[tun]' >k.kallsyms
+	printf '%s\n' '0 T _stext' $'0 d tun_fops\t[tun]' '0 t twin' '0 t twin' >k.kallsyms
+	gives 1 "several symbols are named 'twin'" k.btf -DSYMBOL=twin
+	gives 1 "several symbols are named 'twin'" k.btf -DSYMBOL=twin -DBINDING=__weak
+	gives 0 "1 program ok" k.btf -DSYMBOL=no_such -DBINDING=__weak
 	gives 0 "1 program ok" k.btf -DSYMBOL=tun_fops
 	gives 1 "there is no symbol 'no_such'" k.btf -DSYMBOL=no_such
 	clang -c -x assembler -o vmlinux - <<-'END'
