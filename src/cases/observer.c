@@ -64,7 +64,7 @@ struct request_record {
 struct touch_log {
 	uint64_t count, request_count, random, nanoseconds, jiffies;
 	uint32_t hidden[ARRAY_SIZE(hidden_fields)];
-	uint32_t lacks_hidden; /* a tc program began, and did not note them at its end */
+	uint32_t lacks_hidden; /* a program that may store to them began, and none noted them */
 	struct request_record requests[REQUEST_RECORDS];
 	uint8_t records[]; /* each a site's number and a key */
 };
@@ -75,7 +75,7 @@ struct rewriter {
 	struct object object;
 	struct listing listing;
 	struct tracer tracer;
-	bool notes_hidden;
+	struct table storers; /* the tc programs that may store to a hidden field */
 	int log_fd;
 };
 
@@ -306,30 +306,51 @@ static bool may_store(const struct insn *insn, const struct hidden_field *field)
 		return false;
 	if (insn->ref) /* CO-RE sets the offset and the size */
 		return strstr(insn->ref->name, str_after(field->kind, "ctx."));
-	return BPF_SIZE(op->code) == BPF_W && op->dst != BPF_REG_10 && op->off == field->offset;
+	return BPF_SIZE(op->code) == BPF_W && op->off == field->offset;
+}
+
+/* NULL if it surely stores to none. */
+static const struct hidden_field *field_stored_by(const struct rewriter *rewriter,
+						  uint32_t function, uint32_t index)
+{
+	const struct insn *insn = &rewriter->listing.functions.at[function].insns.at[index];
+
+	array_each(field, hidden_fields)
+		if (may_store(insn, field) &&
+		    trace_may_be_context(&rewriter->tracer, function, index, insn->bpf.dst))
+			return field;
+	return NULL;
 }
 
 static void find_hidden_stores(struct rewriter *rewriter, uint32_t program)
 {
-	const struct ids functions = calls_reach(rewriter->tracer.calls, program);
+	const struct function *functions = rewriter->listing.functions.at;
+	const struct ids reached = calls_reach(rewriter->tracer.calls, program);
 
-	vec_each(index, &functions)
-		vec_each(insn, &rewriter->listing.functions.at[*index].insns)
-			array_each(field, hidden_fields)
-				if (may_store(insn, field)) {
-					name_once(rewriter->object.arena,
-						  &rewriter->observer->request_kinds, field->kind);
-					rewriter->notes_hidden = true;
-				}
+	vec_each(function, &reached)
+		for (uint32_t i = 0; i < functions[*function].insns.len; i++) {
+			const struct hidden_field *field = field_stored_by(rewriter, *function, i);
+
+			if (!field)
+				continue;
+			name_once(rewriter->object.arena, &rewriter->observer->request_kinds,
+				  field->kind);
+			table_at(&rewriter->storers, (uintptr_t)&functions[program]);
+		}
 }
 
-/* Returns the slot in which the context is kept, or 0 if the frame is full. */
+/*
+ * Returns the slot in which the context is kept, or 0 if the frame is full. A program that stores
+ * nothing keeps it too, since a tail call may lead there from one that does.
+ */
 static int16_t put_tc_entry(const struct rewriter *rewriter, struct function *to, int depth)
 {
 	const int16_t slot = (int16_t)-ROUND_UP(depth + sizeof(uint64_t), sizeof(uint64_t));
 
-	ADD_OPS(rewriter, to, load_log(rewriter, BPF_REG_0),
-		{ BPF_ST | BPF_MEM | BPF_W, BPF_REG_0, .off = LOG_AT(lacks_hidden), .imm = 1 });
+	if (table_find(&rewriter->storers, (uintptr_t)to))
+		ADD_OPS(rewriter, to, load_log(rewriter, BPF_REG_0),
+			{ BPF_ST | BPF_MEM | BPF_W, BPF_REG_0, .off = LOG_AT(lacks_hidden),
+			  .imm = 1 });
 	if (slot < -STACK_SIZE_MAX)
 		return 0;
 	ADD_OPS(rewriter, to, { BPF_STX | BPF_MEM | BPF_DW, BPF_REG_10, BPF_REG_1, .off = slot });
@@ -384,11 +405,12 @@ static void rewrite_function(const struct rewriter *rewriter, struct function *f
 	int16_t context_slot = 0;
 
 	function->insns = (typeof(function->insns)){ 0 };
-	if (rewriter->notes_hidden && is_tc_program(&old)) {
+	if (rewriter->storers.len && is_tc_program(&old)) {
 		context_slot = put_tc_entry(rewriter, function, stack_depth_of(&old));
 		vec_each(added, &function->insns)
 			added->offset = UINT32_MAX;
-		function->insns.at->line = old.insns.at->line;
+		if (function->insns.len)
+			function->insns.at->line = old.insns.at->line;
 	}
 	for (size_t i = 0; i < old.insns.len; i++) {
 		const struct insn *insn = &old.insns.at[i];
@@ -456,7 +478,7 @@ struct error *observer_new(struct arena *arena, const struct object *object,
 	uint32_t site = 0;
 
 	*observer = (struct observer){ 0 };
-	*rewriter = (struct rewriter){ scratch, .observer = observer };
+	*rewriter = (struct rewriter){ scratch, .observer = observer, .storers = TABLE(scratch) };
 	TRY(object_from_bytes(arena, object->path, object->image, &rewriter->object));
 	object_listing(&rewriter->object, &rewriter->listing);
 	rewriter->tracer = tracer_of(scratch, &rewriter->object, &rewriter->listing);

@@ -110,6 +110,66 @@ struct traced trace_register(const struct tracer *tracer, uint32_t function, uin
 	return search.found;
 }
 
+struct context_search {
+	const struct tracer *tracer;
+	uint32_t function;
+	struct table seen; /* instructions */
+	unsigned int steps;
+};
+
+static bool may_hold_context(struct context_search *search, uint32_t insn, int place);
+
+/* The verifier lets only copies, spills and sums keep a pointer, and no helper gives this one. */
+static bool may_make_context(struct context_search *search, uint32_t index)
+{
+	const struct tracer *tracer = search->tracer;
+	const struct bpf_op *op =
+		&tracer->listing->functions.at[search->function].insns.at[index].bpf;
+	const uint8_t operation = BPF_OP(op->code);
+
+	switch (tracer->effects[search->function][index].kind) {
+	case EFFECT_REGISTERS:
+		if (BPF_CLASS(op->code) != BPF_ALU64 ||
+		    (operation != BPF_MOV && operation != BPF_ADD && operation != BPF_SUB))
+			return false;
+		return (operation != BPF_MOV && may_hold_context(search, index, op->dst)) ||
+		       (BPF_SRC(op->code) == BPF_X && may_hold_context(search, index, op->src));
+	case EFFECT_LOAD:
+		return BPF_SIZE(op->code) == BPF_DW &&
+		       (op->src != BPF_REG_10 || may_hold_context(search, index, PLACE_STACK));
+	case EFFECT_STORE:
+		return BPF_CLASS(op->code) == BPF_STX && may_hold_context(search, index, op->src);
+	case EFFECT_HELPER:
+		return false;
+	default:
+		return true;
+	}
+}
+
+static bool may_hold_context(struct context_search *search, uint32_t insn, int place)
+{
+	if (place == BPF_REG_10)
+		return false;
+	if (++search->steps > TRACE_STEPS_MAX)
+		return true;
+
+	const struct ids makers = trace_makers(search->tracer, search->function, insn, place);
+	vec_each(maker, &makers) {
+		if (*maker == ON_ENTRY)
+			return place != PLACE_STACK;
+		if (!table_at(&search->seen, *maker)->number++ && may_make_context(search, *maker))
+			return true;
+	}
+	return false;
+}
+
+bool trace_may_be_context(const struct tracer *tracer, uint32_t function, uint32_t insn, int number)
+{
+	struct context_search search = { tracer, function, .seen = TABLE(tracer->scratch) };
+
+	return may_hold_context(&search, insn, number);
+}
+
 struct tracer tracer_of(struct arena *scratch, const struct object *object,
 			const struct listing *listing)
 {

@@ -1,4 +1,4 @@
-/* Follows a register back, through copies, spills and callers, to the maps in it. */
+/* Follows a register back, through copies, spills and callers, to the maps or the context in it. */
 #pragma once
 
 #include "analysis/def_use.h"
@@ -23,5 +23,8 @@ struct tracer tracer_of(struct arena *scratch, const struct object *object,
 /* As the instruction reads it. */
 struct traced trace_register(const struct tracer *tracer, uint32_t function, uint32_t insn,
 			     int number);
+/* False only if it surely holds something else, such as a packet or a map's value. */
+bool trace_may_be_context(const struct tracer *tracer, uint32_t function, uint32_t insn,
+			  int number);
 /* The instructions that may have made the value in a place: one step of the way. */
 struct ids trace_makers(const struct tracer *tracer, uint32_t function, uint32_t insn, int place);

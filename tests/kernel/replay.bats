@@ -117,9 +117,14 @@ asked() {
 @test "a tc program's fields are compared however it stores to them, or are not called the same" {
 	assert_equal "$(asked wrapped)" '1 ctx.tc_index: 1 -> 2 ctx.tc_classid: 1 -> 2 ctx.queue_mapping: 1 -> 2'
 	assert_equal "$(asked relocated)" '1 ctx.tc_index: 1 -> 2'
+	assert_equal "$(asked handed_back)" '1 ctx.tc_index: 1 -> 2'
 	assert_contains "$(asked hand_over)" 'ctx.tc_index: 1 -> 2'
 	assert_matches "$(asked crowded)" '^2 .*ctx.tc_index'
 	assert_matches "$(asked cut_short)" '^2 .*ctx.tc_index'
+}
+
+@test "a store at such a field's offset in other memory needs no room on the stack" {
+	assert_equal "$(asked crowded_elsewhere)" 0
 }
 
 # bats test_tags=since:6_1
