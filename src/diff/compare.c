@@ -14,7 +14,6 @@ struct comparer {
 	struct table changed; /* the names of maps, globals and other items that differ */
 	struct table inlined; /* the names of functions that some caller has inlined on one side */
 	struct table new_items;
-	struct layouts *layouts;
 	struct scope *old_scope, *new_scope; /* of the functions that are being compared */
 };
 
@@ -30,14 +29,8 @@ static void add_function(struct comparer *comparer, const char *program,
 static void add_lone(struct comparer *comparer, const char *program,
 		     const struct function *function, bool is_new)
 {
-	const size_t count = function->insns.len;
-	struct function_change change = {
-		.summary = str_format(comparer->arena, "%s, with %zu instruction%s",
-				      is_new ? "added" : "removed", count, plural(count))
-	};
-
-	*(is_new ? &change.edit.added : &change.edit.removed) = count;
-	add_function(comparer, program, function, change);
+	add_function(comparer, program, function,
+		     lone_function(comparer->arena, comparer->comparison->level, function, is_new));
 }
 
 static void compare_function(struct comparer *comparer, const char *program,
@@ -48,7 +41,7 @@ static void compare_function(struct comparer *comparer, const char *program,
 	struct editor editor = { comparer->arena,
 				 comparison->level,
 				 comparison->exact && !comparison->ignores_registers,
-				 comparer->layouts,
+				 comparer->change.layouts,
 				 comparer->old_scope,
 				 comparer->new_scope };
 	struct function_change change = { 0 };
@@ -64,7 +57,7 @@ static void compare_function(struct comparer *comparer, const char *program,
 		functions_differ(&editor, old, new, &change);
 	}
 	see_through_inlining(&editor, by_name, &change);
-	layouts_count(comparer->layouts, &change.edit, &change.fields);
+	layouts_count(comparer->change.layouts, &change.edit, &change.fields);
 	vec_each(callee, &change.inlined)
 		table_at_name(&comparer->inlined, callee->name);
 	add_function(comparer, program, new, change);
@@ -333,12 +326,12 @@ static struct error *compare_objects(struct comparer *comparer)
 	pair_only_programs(comparer);
 	compare_items(comparer->arena, old, new, &comparer->change.facts, &comparer->changed);
 	comparer->new_items = object_index_items(comparer->arena, new);
-	comparer->layouts = layouts_between(comparer->arena, old, new, comparison->level);
+	comparer->change.layouts = layouts_between(comparer->arena, old, new, comparison->level);
 	if (comparison->level == LEVEL_OBJ)
 		compare_functions(comparer, NULL, &old->functions, &new->functions);
 	if (comparison->level != LEVEL_OBJ || old->origin == new->origin)
 		compare_programs(comparer);
-	layouts_report(comparer->layouts, &comparer->change.facts);
+	layouts_report(comparer->change.layouts, &comparer->change.facts);
 	if (comparer->change.facts.len || comparer->change.functions.len ||
 	    comparer->change.programs.len)
 		vec_push(comparer->arena, &comparison->objects, comparer->change);
@@ -359,12 +352,17 @@ struct snap_object *counterpart(const struct snapshot *side, const struct snap_o
 static void add_lone_object(struct arena *arena, struct comparison *comparison,
 			    const struct snap_object *object, bool is_new)
 {
-	struct object_change *change =
-		vec_push(arena, &comparison->objects, (struct object_change){ 0 });
+	const enum level level = comparison->level;
+	struct comparer comparer = { arena, comparison, .touched = TABLE(arena) };
+	struct object_change *change = &comparer.change;
 
 	*(is_new ? &change->new_name : &change->old_name) = object->name;
+	change->layouts = layouts_between(arena, object, object, level);
 	vec_push(arena, &change->facts,
 		 str_format(arena, "%s was %s", object->name, is_new ? "added" : "removed"));
+	if (level == LEVEL_OBJ)
+		vec_each(function, &object->functions)
+			add_lone(&comparer, NULL, *function, is_new);
 	vec_each(program, &object->programs) {
 		struct program_change *lone =
 			vec_push(arena, &change->programs,
@@ -372,7 +370,11 @@ static void add_lone_object(struct arena *arena, struct comparison *comparison,
 							  .status = is_new ? "added" : "removed" });
 
 		*(is_new ? &lone->new : &lone->old) = figures_of_code(program);
+		if (level != LEVEL_OBJ)
+			vec_each(function, &program->code[level])
+				add_lone(&comparer, program->name, *function, is_new);
 	}
+	vec_push(arena, &comparison->objects, *change);
 }
 
 struct error *compare_snapshots(struct arena *arena, struct snapshot *old, struct snapshot *new,

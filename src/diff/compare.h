@@ -17,6 +17,7 @@ struct object_change {
 	struct strings facts; /* a sentence for each change to what the code stands on */
 	VEC(struct function_change) functions;
 	VEC(struct program_change) programs;
+	struct layouts *layouts; /* which name the fields in its code */
 };
 
 struct comparison {

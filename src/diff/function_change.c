@@ -17,6 +17,35 @@ bool functions_differ(const struct editor *editor, const struct function *old,
 	return true;
 }
 
+struct function_change lone_function(struct arena *arena, enum level level,
+				     const struct function *function, bool is_new)
+{
+	const size_t count = function->insns.len;
+
+	return (struct function_change){
+		.summary = str_format(arena, "%s, with %zu instruction%s",
+				      is_new ? "added" : "removed", count, plural(count)),
+		.edit = is_new ? (struct edit){ level, .new = function, .added = count } :
+				 (struct edit){ level, .old = function, .removed = count },
+	};
+}
+
+struct function_change lone_function_in_full(struct arena *arena, struct layouts *layouts,
+					     const struct function_change *lone)
+{
+	static const struct function nothing;
+	const bool is_new = lone->edit.new;
+	const struct function *function = lone->edit.new ?: lone->edit.old;
+	struct function_change full = *lone;
+
+	*(is_new ? &full.edit.old : &full.edit.new) = &nothing;
+	*(is_new ? &full.fields.new : &full.fields.old) = layouts_name(layouts, function, is_new);
+	vec_each(insn, &function->insns)
+		vec_push(arena, &full.edit.rows,
+			 is_new ? (struct row){ .new = insn } : (struct row){ .old = insn });
+	return full;
+}
+
 bool differs_only_in_registers(const struct edit *edit)
 {
 	size_t others = edit->added + edit->removed;

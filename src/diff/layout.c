@@ -350,6 +350,25 @@ struct field_pair layouts_follow(struct layouts *layouts, const struct function 
 	return pair;
 }
 
+struct function_fields layouts_name(struct layouts *layouts, const struct function *function,
+				    bool is_new)
+{
+	struct function_fields fields = { .uses = NEW_ARRAY(layouts->arena, struct field_use,
+							    function->insns.len) };
+
+	if (layouts->level == LEVEL_JITED || !layouts->have_shapes)
+		return fields;
+
+	AUTO(arena_free) struct arena *scratch = arena_new();
+	const int side = is_new ? AFTER : BEFORE;
+	struct version versions[SIDES];
+
+	versions[side] = version_of(scratch, &layouts->sides[side], function, true);
+	versions[!side] = (struct version){ .by_id = TABLE(scratch), .cleared = TABLE(scratch) };
+	fill(layouts, versions, side, &fields);
+	return fields;
+}
+
 void layouts_count(struct layouts *layouts, const struct edit *edit, const struct field_pair *pair)
 {
 	vec_each(row, &edit->rows) {

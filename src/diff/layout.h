@@ -35,6 +35,9 @@ struct layouts *layouts_between(struct arena *arena, const struct snap_object *o
 /* Jited code has none. All that is returned lives in the arena of the layouts. */
 struct field_pair layouts_follow(struct layouts *layouts, const struct function *old,
 				 const struct function *new);
+/* Likewise for a function that only one side has. */
+struct function_fields layouts_name(struct layouts *layouts, const struct function *function,
+				    bool is_new);
 
 struct edit;
 

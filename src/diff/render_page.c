@@ -25,7 +25,8 @@ static const char *prefix_of(struct sheet *sheet, const struct object_change *ob
 
 static bool has_view(const struct sheet *sheet, const struct function_change *change)
 {
-	return change->edit.rows.len && !sheet->options->stat;
+	return (change->edit.rows.len || change->edit.added || change->edit.removed) &&
+	       !sheet->options->stat;
 }
 
 static const char *id_of(struct sheet *sheet, const struct object_change *object,
@@ -172,15 +173,15 @@ static void put_programs(struct sheet *sheet)
 	page_html(page, "</tbody></table></div>\n");
 }
 
-static void put_previews(struct sheet *sheet)
+/* Of the functions that only one side has, or of the others. Returns the room that is left. */
+static size_t put_previews(struct sheet *sheet, bool of_lone, size_t room)
 {
-	size_t room = PREVIEW_LINES;
-
 	vec_each(object, &sheet->comparison->objects) {
 		vec_each(change, &object->functions) {
 			const size_t lines = change->edit.added + change->edit.removed;
 
-			if (!has_view(sheet, change) || !lines || lines > room)
+			if (!has_view(sheet, change) || !lines || lines > room ||
+			    of_lone == !change->summary)
 				continue;
 			room -= lines;
 			page_html(&sheet->page,
@@ -190,6 +191,7 @@ static void put_previews(struct sheet *sheet)
 				  function_title(sheet->page.arena, change));
 		}
 	}
+	return room;
 }
 
 static void put_overview(struct sheet *sheet)
@@ -217,7 +219,9 @@ static void put_overview(struct sheet *sheet)
 		put_functions(sheet);
 	}
 	put_programs(sheet);
-	put_previews(sheet);
+
+	const size_t room = put_previews(sheet, false, PREVIEW_LINES);
+	put_previews(sheet, true, room);
 	page_view_end(page);
 }
 
@@ -296,6 +300,8 @@ static void put_function(struct sheet *sheet, const struct object_change *object
 	AUTO(arena_free) struct arena *arena = arena_new();
 	struct page *page = &sheet->page;
 	const char *title = function_title(arena, change);
+	const struct function_change full =
+		change->summary ? lone_function_in_full(arena, object->layouts, change) : *change;
 
 	page_view_begin(page, "rewrite", id_of(sheet, object, change), title);
 	page_html(page,
@@ -311,8 +317,8 @@ static void put_function(struct sheet *sheet, const struct object_change *object
 		  sheet->comparison->old_side, sheet->comparison->new_side);
 	if (change->edit.added || change->edit.removed)
 		page_html(page, "<noscript><pre class=\"card\">%s</pre></noscript>\n",
-			  unified_text(arena, change, sheet->options->context));
-	emit_rewrite(arena, page_data_begin(page), change, sheet->options->context);
+			  unified_text(arena, &full, sheet->options->context));
+	emit_rewrite(arena, page_data_begin(page), &full, sheet->options->context);
 	page_data_end(page);
 	page_view_end(page);
 }

@@ -74,6 +74,8 @@ class SplitView {
 			return pairs.map(pair => (start = pair[side]?.src ? pair[side] : start));
 		});
 		this.sources = this.starts.map(starts => new Set(starts.map(start => start?.src)));
+		/** Whether only one side has the function. */
+		this.isLone = [0, 1].some(side => pairs.every(pair => !pair[side]));
 		this.extent = '';
 		this.chosen = -1;
 	}
@@ -142,7 +144,7 @@ class SplitView {
 		if (!start)
 			return splitCell('absent', '');
 		const other = this.sources[1 - side];
-		const isOwn = other.size > Number(other.has(undefined)) && !other.has(start.src);
+		const isOwn = this.isLone || other.size > Number(other.has(undefined)) && !other.has(start.src);
 		return splitCell(isOwn ? ['removed', 'added'][side] : '', String(start.line ?? ''),
 			...coloured(start.src?.trim() ?? '', C_TOKENS));
 	}

@@ -66,6 +66,23 @@ version() {
 	)"
 }
 
+@test "a function that only one side has is shown whole, as is an object's" {
+	mkdir old new
+	cp "$(fixture flows)" old/a.o
+	version new/a.o r6 1 1
+	version new/b.o r7 2 1
+	run -1 bpfinspect diff old new --format html -o page.html
+	run -0 in_page page.html 'shown(".preview .added").length' \
+		go:function:b.o:walk 'text(".view.shown .half:last-child")' 'shown(".view.shown .absent").length' \
+		go:function:a.o:count_flows 'text(".view.shown .removed:first-child")' no-script 'text("noscript pre")'
+	assert_equal "${lines[0]}" 22
+	assert_matches "${lines[1]}" '^call bpf_get_prandom_u32\|r7 = r0\|.*\|r0 \+= 2\|exit$'
+	assert_equal "${lines[2]}" 11
+	assert_contains "${lines[3]}" 'struct flow *flow = '
+	assert_matches "${lines[3]}" '\) *flow->packets'
+	assert_contains "${lines[4]}" '+ r7 = r0'
+}
+
 @test "programs sort by how much they grew" {
 	mkdir old new
 	version old/large.o r6 1 100
