@@ -13,7 +13,7 @@ struct comparer {
 	struct table renamed; /* by their new names */
 	struct table changed; /* the names of maps, globals and other items that differ */
 	struct table inlined; /* the names of functions that some caller has inlined on one side */
-	struct table new_items;
+	struct table old_items, new_items;
 	struct scope *old_scope, *new_scope; /* of the functions that are being compared */
 };
 
@@ -132,12 +132,26 @@ static const char *status_of_same_code(const struct comparer *comparer, const ch
 
 static const char *program_type(const struct comparer *comparer, const char *name)
 {
-	const struct table_entry *item = table_find(
-		&comparer->new_items, item_key(&(struct item){ .kind = "program", .name = name }));
-	const char *section = item ? item_get(item->pointer, "section") : NULL;
+	const struct item *item = item_find(&comparer->new_items, "program", name);
+	const char *section = item ? item_get(item, "section") : NULL;
 	const struct section_rule *rule = section ? section_rule_of(section, NULL) : NULL;
 
-	return rule ? rule->type : item ? item_get(item->pointer, "type") : NULL;
+	return rule ? rule->type : item ? item_get(item, "type") : NULL;
+}
+
+/* Only an object has the tag that names it, so loaded code goes by the other side's. */
+static const char *catcher_of(const struct table *items, const struct table *others,
+			      const char *program)
+{
+	static const char tag[] = "exception_callback:";
+	const struct item *item =
+		item_find(items, "function", program) ?: item_find(others, "function", program);
+	const char *name = item ? strstr(item_get(item, "tags") ?: "", tag) : NULL;
+
+	if (!name)
+		return NULL;
+	name += strlen(tag);
+	return str_copy_n(items->arena, name, strcspn(name, ","));
 }
 
 /* A plain dump has numbers in place of names, and only an object names its loaded code's fields. */
@@ -147,11 +161,15 @@ static struct conduct_changes conduct_of(const struct comparer *comparer, const 
 	const struct snap_object *old = comparer->old, *new = comparer->new;
 	const enum level level = comparer->comparison->level;
 	const enum origin poorest = MAX(old->origin, new->origin);
-	const struct conduct_options options = { level,
-						 level == LEVEL_OBJ || (poorest == ORIGIN_OBJECT &&
-									!old->from_format_1 &&
-									!new->from_format_1),
-						 program_type(comparer, name), &comparer->inlined };
+	const struct conduct_options options = {
+		.level = level,
+		.names_fields = level == LEVEL_OBJ || (poorest == ORIGIN_OBJECT &&
+						       !old->from_format_1 && !new->from_format_1),
+		.program_type = program_type(comparer, name),
+		.inlined = &comparer->inlined,
+		.old_catcher = catcher_of(&comparer->old_items, &comparer->new_items, name),
+		.new_catcher = catcher_of(&comparer->new_items, &comparer->old_items, name),
+	};
 
 	if (poorest > ORIGIN_STABLE_DUMP || !news->len)
 		return (struct conduct_changes){ 0 };
@@ -325,6 +343,7 @@ static struct error *compare_objects(struct comparer *comparer)
 		note_rename(comparer, rename->old, rename->new);
 	pair_only_programs(comparer);
 	compare_items(comparer->arena, old, new, &comparer->change.facts, &comparer->changed);
+	comparer->old_items = object_index_items(comparer->arena, old);
 	comparer->new_items = object_index_items(comparer->arena, new);
 	comparer->change.layouts = layouts_between(comparer->arena, old, new, comparison->level);
 	if (comparison->level == LEVEL_OBJ)

@@ -39,7 +39,7 @@ static const char *type_of_field(struct arena *arena, const char *field)
 }
 
 static struct behaviour behaviour_of_code(struct arena *arena, const struct functions *code,
-					  enum level level)
+					  enum level level, const char *catcher)
 {
 	AUTO(arena_free) struct arena *scratch = arena_new();
 	struct listing listing = side_listing(scratch, level);
@@ -50,6 +50,7 @@ static struct behaviour behaviour_of_code(struct arena *arena, const struct func
 		return (struct behaviour){ 0 };
 	if (level == LEVEL_JITED)
 		return behaviour_by_references(arena, &listing);
+	listing.functions.at->catcher = catcher;
 
 	struct calls calls = calls_of(&listing);
 
@@ -57,10 +58,10 @@ static struct behaviour behaviour_of_code(struct arena *arena, const struct func
 }
 
 static struct conduct conduct_of(struct arena *arena, const struct functions *code,
-				 enum level level)
+				 enum level level, const char *catcher)
 {
-	struct conduct conduct = { code, behaviour_of_code(arena, code, level), TABLE(arena),
-				   TABLE(arena) };
+	struct conduct conduct = { code, behaviour_of_code(arena, code, level, catcher),
+				   TABLE(arena), TABLE(arena) };
 
 	vec_each(subject, &conduct.behaviour.subjects)
 		if (subject->kind == SUBJECT_FIELD)
@@ -173,8 +174,10 @@ struct conduct_changes conduct_between(struct arena *arena, const struct functio
 				       const struct functions *new,
 				       const struct conduct_options *options)
 {
-	const struct conduct sides[2] = { conduct_of(arena, new, options->level),
-					  conduct_of(arena, old, options->level) };
+	const struct conduct sides[2] = {
+		conduct_of(arena, new, options->level, options->new_catcher),
+		conduct_of(arena, old, options->level, options->old_catcher)
+	};
 	struct conduct_changes changes = { 0 };
 
 	for (int side = 0; side < 2; side++) {

@@ -19,6 +19,7 @@ struct conduct_options {
 	bool names_fields; /* both sides' code has the names of its CO-RE fields */
 	const char *program_type; /* as `prog show` has it, or NULL */
 	const struct table *inlined; /* functions whose calls came or went only for that reason */
+	const char *old_catcher, *new_catcher; /* the names of its exception callbacks, or NULL */
 };
 
 /* Claims nothing that the other side may do in a way that is not followed. `old` may be empty. */

@@ -90,7 +90,8 @@ static void rename_everywhere(struct snap_object *object, enum level level,
 		if (!str_equal(item->kind, "constant"))
 			item->name = replace_words(names, item->name, &scratch);
 		vec_each(property, &item->properties)
-			if (str_equal(property->key, "pointers"))
+			if (str_equal(property->key, "pointers") ||
+			    str_equal(property->key, "tags"))
 				property->value = replace_words(names, property->value, &scratch);
 	}
 }

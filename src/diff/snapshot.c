@@ -75,6 +75,14 @@ uint64_t item_key(const struct item *item)
 	return hash_str(hash_str(0, item->kind), item->name);
 }
 
+const struct item *item_find(const struct table *items, const char *kind, const char *name)
+{
+	const struct table_entry *entry =
+		table_find(items, item_key(&(struct item){ .kind = kind, .name = name }));
+
+	return entry ? entry->pointer : NULL;
+}
+
 bool item_is_for_names(const struct item *item)
 {
 	return str_equal(item->kind, "variable") || str_equal(item->kind, "layout");

@@ -128,6 +128,8 @@ void object_borrow_properties(struct arena *arena, struct snap_object *object,
 /* From item_key() to the item. Of several with one name, the first: the same thing, seen twice. */
 struct table object_index_items(struct arena *arena, const struct snap_object *object);
 uint64_t item_key(const struct item *item);
+/* In such an index; NULL if there is none. */
+const struct item *item_find(const struct table *items, const char *kind, const char *name);
 /* Whether it only tells what the code's fields are called, and so is no difference by itself. */
 bool item_is_for_names(const struct item *item);
 

@@ -26,6 +26,15 @@ dump() {
 		--args "${@:2}" >"$1"
 }
 
+@test "a program does what its exception callback does, whatever that is called" {
+	bpfinspect snapshot "$(fixture thrower)" -o saved.json
+	run -1 bpfinspect diff saved.json "$(fixture thrower '-DSTEP=bpf_ktime_get_ns()')"
+	assert_contains "$output" "now calls helper bpf_ktime_get_ns"
+	sed s/caught/handler/g saved.json >renamed.json
+	run -1 bpfinspect -j diff saved.json renamed.json
+	assert_json "$output" '.objects[0].changes == ["caught was renamed to handler"]'
+}
+
 @test "behaviour comes first, and once for the programs that share it" {
 	edited "-DSTAMP -DSPEND"
 	assert_equal "$(sed -n 3,6p <<<"$output")" "behaviour of by_queue, by_device:
