@@ -1,6 +1,7 @@
 #include "diff/compare.h"
 
 #include "diff/bpftool_jited.h"
+#include "diff/impact.h"
 #include "diff/scope.h"
 #include "object/sections.h"
 
@@ -12,6 +13,7 @@ struct comparer {
 	struct table touched; /* the functions that differ, or have no partner */
 	struct table renamed; /* by their new names */
 	struct table changed; /* the names of maps, globals and other items that differ */
+	struct table impact; /* those, and the names of what stands on them */
 	struct table inlined; /* the names of functions that some caller has inlined on one side */
 	struct table old_items, new_items;
 	struct scope *old_scope, *new_scope; /* of the functions that are being compared */
@@ -103,15 +105,26 @@ static bool any_is_touched(const struct comparer *comparer, const struct functio
 	return false;
 }
 
+/* A CO-RE question such as "local_type_id(struct node)" also stands on what it asks about. */
+static bool names_changed_item(const struct comparer *comparer, const struct ref *ref)
+{
+	const char *subject = ref->kind == REF_CORE ? strchr(ref->name, '(') : NULL;
+
+	if (*ref->name && table_find_name(&comparer->impact, ref->name))
+		return true;
+	if (!subject)
+		return false;
+	subject = str_copy_n(comparer->arena, subject + 1, strcspn(subject + 1, ")"));
+	return table_find_name(&comparer->impact, subject);
+}
+
 static bool uses_changed_item(const struct comparer *comparer, const struct functions *functions)
 {
-	if (!comparer->changed.len)
+	if (!comparer->impact.len)
 		return false;
 	vec_each(function, functions)
 		vec_each(insn, &(*function)->insns)
-			if (insn->ref && *insn->ref->name && insn->ref->kind != REF_CORE &&
-			    insn->flow != FLOW_CALL &&
-			    table_find_name(&comparer->changed, insn->ref->name))
+			if (insn->ref && names_changed_item(comparer, insn->ref))
 				return true;
 	return false;
 }
@@ -127,7 +140,9 @@ static const char *status_of_same_code(const struct comparer *comparer, const ch
 			return "changed";
 	if (table_find_name(&comparer->renamed, name))
 		return "renamed";
-	return uses_changed_item(comparer, code) ? "affected" : NULL;
+	return table_find_name(&comparer->impact, name) || uses_changed_item(comparer, code) ?
+		       "affected" :
+		       NULL;
 }
 
 static const char *program_type(const struct comparer *comparer, const char *name)
@@ -343,6 +358,8 @@ static struct error *compare_objects(struct comparer *comparer)
 		note_rename(comparer, rename->old, rename->new);
 	pair_only_programs(comparer);
 	compare_items(comparer->arena, old, new, &comparer->change.facts, &comparer->changed);
+	if (comparer->change.facts.len)
+		comparer->impact = impact_of(comparer->arena, old, new, &comparer->changed);
 	comparer->old_items = object_index_items(comparer->arena, old);
 	comparer->new_items = object_index_items(comparer->arena, new);
 	comparer->change.layouts = layouts_between(comparer->arena, old, new, comparison->level);
@@ -415,6 +432,7 @@ struct error *compare_snapshots(struct arena *arena, struct snapshot *old, struc
 					     .touched = TABLE(arena),
 					     .renamed = TABLE(arena),
 					     .changed = TABLE(arena),
+					     .impact = TABLE(arena),
 					     .inlined = TABLE(arena) };
 
 		if (!comparer.old) {

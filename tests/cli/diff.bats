@@ -49,6 +49,23 @@ same() {
 	assert_contains "$output" "0 programs changed, 1 affected through maps or globals, 1 unchanged"
 }
 
+# reaches FIXTURE FLAG PROGRAMS: the programs that this edit leaves other than unchanged.
+reaches() {
+	bpfinspect snapshot "$(fixture "$1")" -o saved.json
+	run -1 bpfinspect -j diff saved.json "$(fixture "$1" "$2")"
+	assert_equal "$(jq -r '[.objects[].programs[] | "\(.name) \(.status)"] | sort | join(", ")' <<<"$output")" "$3"
+}
+
+@test "a program is affected by what it stands on without naming it" {
+	reaches indirect -DTEMPLATE_ENTRIES=8 "nests affected"
+	reaches indirect -DHELD_ENTRIES=8 "nests affected"
+	reaches indirect -DPAGES=2 "counts affected"
+	reaches indirect -DKFUNC=__weak "locks affected"
+	reaches subtle -DHOOKS=stop,start "start affected, stop affected"
+	reaches subtle -DNODE_WORDS=2 "counts affected"
+	reaches typed -DFIELD=long "woken affected"
+}
+
 @test "layouts, enumerators, values, strings, sections and the licence are compared" {
 	edited flows -DSWAPPED_FIELDS
 	assert_matches "$output" 'flow.packets.* moved from offset 0 to 8'
