@@ -169,6 +169,12 @@ static const char *catcher_of(const struct table *items, const struct table *oth
 	return str_copy_n(items->arena, name, strcspn(name, ","));
 }
 
+static bool keeps_catcher(const struct comparer *comparer, const char *program)
+{
+	return str_equal(catcher_of(&comparer->old_items, &comparer->new_items, program) ?: "",
+			 catcher_of(&comparer->new_items, &comparer->old_items, program) ?: "");
+}
+
 /* A plain dump has numbers in place of names, and only an object names its loaded code's fields. */
 static struct conduct_changes conduct_of(const struct comparer *comparer, const char *name,
 					 const struct functions *olds, const struct functions *news)
@@ -224,7 +230,8 @@ static void compare_program(struct comparer *comparer, const struct snap_program
 			  "the obj level needs no kernel");
 		return;
 	}
-	if (old && new && !any_is_touched(comparer, olds) && !any_is_touched(comparer, news))
+	if (old && new && !any_is_touched(comparer, olds) && !any_is_touched(comparer, news) &&
+	    keeps_catcher(comparer, change.name))
 		change.status = status_of_same_code(comparer, change.name, news);
 	else if (!old || olds->len)
 		change.conduct = conduct_of(comparer, change.name, olds, news);

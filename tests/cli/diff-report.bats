@@ -30,6 +30,8 @@ dump() {
 	bpfinspect snapshot "$(fixture thrower)" -o saved.json
 	run -1 bpfinspect diff saved.json "$(fixture thrower '-DSTEP=bpf_ktime_get_ns()')"
 	assert_contains "$output" "now calls helper bpf_ktime_get_ns"
+	run -1 bpfinspect diff "$(fixture thrower -DSPARE)" "$(fixture thrower -DSPARE '-DCATCHER="spare"')"
+	assert_contains "$output" "no longer writes map faults"
 	sed s/caught/handler/g saved.json >renamed.json
 	run -1 bpfinspect -j diff saved.json renamed.json
 	assert_json "$output" '.objects[0].changes == ["caught was renamed to handler"]'
