@@ -40,6 +40,16 @@ struct item *capture_map(struct arena *arena, struct snap_object *into, const st
 	return item;
 }
 
+void capture_binding(struct arena *arena, struct item *item, const struct symbol *symbol)
+{
+	item_set(arena, item, "binding", "%s", symbol->bind == STB_WEAK ? "weak" : "strong");
+}
+
+bool symbol_is_exposed(const struct symbol *symbol)
+{
+	return symbol->visibility != STV_HIDDEN && symbol->visibility != STV_INTERNAL;
+}
+
 /* ".init", ".values[2]", or without a struct the offset. */
 static const char *pointer_place(struct arena *arena, const struct btf *btf, uint32_t id,
 				 uint64_t offset)
@@ -131,9 +141,11 @@ static void capture_definition(struct arena *arena, struct snap_object *into,
 		item_set(arena, item, "implements", "%s", item->value.name ?: "");
 		item->value = (struct shape){ 0 };
 	}
-	if (symbol)
+	if (symbol) {
+		capture_binding(arena, item, symbol);
 		capture_pointers(arena, item, object, symbol,
 				 object_declaration(object, BTF_KIND_VAR, map->name));
+	}
 	if (map->inner)
 		capture_definition(arena, into, object, map->inner);
 }
@@ -147,6 +159,18 @@ static void capture_literals(struct arena *arena, struct snap_object *into, stru
 		buf_quote(buf_clear(&text), pool.at + at, length);
 		object_add_item(arena, into, "constant", buf_text(&text));
 	}
+}
+
+/* A skeleton has no member for a static, and libbpf maps no section that has only such. */
+static void capture_symbol(struct arena *arena, struct item *item, const struct object *object,
+			   const struct variable *variable)
+{
+	const struct symbol *symbol = variable->origin;
+	const bool is_global = symbol->bind != STB_LOCAL && symbol_is_exposed(symbol);
+
+	item_set(arena, item, "linkage", "%s", is_global ? "global" : "static");
+	capture_binding(arena, item, symbol);
+	capture_pointers(arena, item, object, symbol, variable->type_id);
 }
 
 void capture_globals(struct arena *arena, struct snap_object *into, const struct data_section *data,
@@ -173,7 +197,7 @@ void capture_globals(struct arena *arena, struct snap_object *into, const struct
 			item_set(arena, item, "value", "%s", value);
 		item->value = capture_shape(arena, data->btf, variable->type_id, variable->size);
 		if (object)
-			capture_pointers(arena, item, object, variable->origin, variable->type_id);
+			capture_symbol(arena, item, object, variable);
 	}
 }
 
@@ -184,8 +208,7 @@ static void capture_extern(struct arena *arena, struct snap_object *into,
 	struct buf type = BUF(arena);
 
 	item_set(arena, item, "kind", "%s", extern_kind_name(external->kind));
-	item_set(arena, item, "binding", "%s",
-		 external->symbol->bind == STB_WEAK ? "weak" : "strong");
+	capture_binding(arena, item, external->symbol);
 	if (!external->type_id)
 		return;
 	btf_declare(&type, object->btf, btf_type_of(object->btf, external->type_id)->type, "");

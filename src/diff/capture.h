@@ -22,6 +22,9 @@ struct functions capture_code(struct arena *arena, const struct listing *listing
 /* The parts that a map has both in an object and in the kernel. */
 struct item *capture_map(struct arena *arena, struct snap_object *into, const struct map_def *map,
 			 const struct btf *btf);
+void capture_binding(struct arena *arena, struct item *item, const struct symbol *symbol);
+/* If not, libbpf makes it static. */
+bool symbol_is_exposed(const struct symbol *symbol);
 /* `object` is NULL for a section in the kernel, where only constants keep their first values. */
 void capture_globals(struct arena *arena, struct snap_object *into, const struct data_section *data,
 		     const struct object *object);

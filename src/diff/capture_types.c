@@ -156,12 +156,12 @@ static void capture_function(struct arena *arena, struct snap_object *into,
 	const struct symbol *symbol = function->origin;
 	const struct table_entry *own = table_find(tags, function->type_id);
 	struct item *item = object_add_item(arena, into, "function", function->name);
-	/* libbpf makes a hidden function static. */
 	bool is_global =
 		btf_vlen(btf_type_of(function->btf, function->type_id)) != BTF_FUNC_STATIC &&
-		symbol->visibility != STV_HIDDEN && symbol->visibility != STV_INTERNAL;
+		symbol_is_exposed(symbol);
 
 	item_set(arena, item, "linkage", "%s", is_global ? "global" : "static");
+	capture_binding(arena, item, symbol);
 	if (is_global)
 		item_set(arena, item, "form", "%s",
 			 prototype_form(arena, function, own ? own->pointer : NULL));

@@ -57,6 +57,29 @@ static bool both_tell(const struct snap_object *old, const struct snap_object *n
 	return tells(old, kind, key) && tells(new, kind, key);
 }
 
+/* A snapshot of format 2 need not have these. */
+static void drop_unshared_properties(struct snap_object *old, struct snap_object *new)
+{
+	static const struct {
+		const char *kind, *key;
+	} optional[] = {
+		{ "function", "binding" },
+		{ "map", "binding" },
+		{ "global", "binding" },
+		{ "global", "linkage" },
+	};
+
+	array_each(property, optional) {
+		struct snap_object *richer = tells(old, property->kind, property->key) ? old : new;
+
+		if (both_tell(old, new, property->kind, property->key))
+			continue;
+		vec_each(item, &richer->items)
+			if (str_equal(item->kind, property->kind))
+				drop_property(item, property->key);
+	}
+}
+
 void reconcile_items(struct arena *arena, struct snap_object *old, struct snap_object *new,
 		     enum level level, struct caveats *caveats)
 {
@@ -72,6 +95,7 @@ void reconcile_items(struct arena *arena, struct snap_object *old, struct snap_o
 		add_note(
 			arena, caveats,
 			"a program's flags, attach type and target are not compared; reading them needs the kernel's BTF, and no lockdown");
+	drop_unshared_properties(old, new);
 	array_each(side, sides) {
 		if (old->from_format_1 || new->from_format_1)
 			keep_to_format_1(*side);

@@ -66,6 +66,22 @@ reaches() {
 	reaches typed -DFIELD=long "woken affected"
 }
 
+@test "weak and static symbols are compared, unless a snapshot does not tell" {
+	local -A edits=([-DFUNCTION=__weak]="function locks: binding changed from strong to weak"
+		[-DMAP=__weak]="map outer: binding changed from strong to weak"
+		[-DGLOBAL=__weak]="global setting: binding changed from strong to weak"
+		[-DGLOBAL=__hidden]="global setting: linkage changed from global to static"
+		[-DGLOBAL=static]="global setting: linkage changed from global to static")
+	bpfinspect snapshot "$(fixture indirect)" | jq '.objects[].items[] |=
+		(del(select(.kind != "extern").properties.binding) |
+		del(select(.kind == "global").properties.linkage))' >silent.json
+	for edit in "${!edits[@]}"; do
+		edited indirect "$edit"
+		assert_contains "$output" "${edits[$edit]}"
+		same silent.json "$(fixture indirect "$edit")"
+	done
+}
+
 @test "layouts, enumerators, values, strings, sections and the licence are compared" {
 	edited flows -DSWAPPED_FIELDS
 	assert_matches "$output" 'flow.packets.* moved from offset 0 to 8'
