@@ -169,6 +169,11 @@ struct renames reconcile_names(struct arena *arena, struct snap_object *old,
 	return renames;
 }
 
+static const struct ref *some_pointer(struct arena *arena)
+{
+	return CLONE(arena, (&(struct ref){ .kind = REF_ADDRESS, .name = "<pointer>" }));
+}
+
 /* What a 64-bit load is given, in either spelling, becomes "<pointer>"; and each zero "r1 = 0". */
 static void mask_bpf(struct arena *arena, struct insn *insn)
 {
@@ -178,8 +183,7 @@ static void mask_bpf(struct arena *arena, struct insn *insn)
 			     (op->code == (BPF_ALU64 | BPF_XOR | BPF_X) && op->dst == op->src);
 
 	if (is_named || (bpf_op_is_wide(op) && is_kernel_address(bpf_op_imm64(op))))
-		insn->ref =
-			CLONE(arena, (&(struct ref){ .kind = REF_ADDRESS, .name = "<pointer>" }));
+		insn->ref = some_pointer(arena);
 	else if (is_zero && !op->off && !insn->ref)
 		*op = (struct bpf_op){ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst = op->dst };
 	else if (bpf_op_adds_cpu_offset(op))
@@ -382,6 +386,30 @@ static void forget_core_names(const struct functions *functions, const struct fu
 	}
 }
 
+static bool jumps_by_table(const struct function *function)
+{
+	vec_each(insn, &function->insns)
+		if (insn->bpf.code == ISA_GOTOX)
+			return true;
+	return false;
+}
+
+/* Xlated code has only a table's address, which the next load may or may not get again. */
+static void hide_jump_tables(struct arena *arena, const struct functions *functions,
+			     struct caveats *caveats)
+{
+	vec_each(function, functions) {
+		if (!jumps_by_table(*function))
+			continue;
+		vec_each(insn, &(*function)->insns)
+			if (!insn->ref && bpf_op_is_wide(&insn->bpf) &&
+			    is_kernel_address(bpf_op_imm64(&insn->bpf)))
+				insn->ref = some_pointer(arena);
+		add_doubt(arena, caveats, "loaded code does not show where a jump table leads",
+			  "the obj level does");
+	}
+}
+
 void reconcile_origins(struct arena *arena, struct snap_object *old, struct snap_object *new,
 		       enum level level, struct caveats *caveats)
 {
@@ -391,6 +419,10 @@ void reconcile_origins(struct arena *arena, struct snap_object *old, struct snap
 	struct strings *notes = &caveats->notes;
 
 	reconcile_core(arena, old, new, level);
+	if (level == LEVEL_XLATED) {
+		hide_jump_tables(arena, &olds, caveats);
+		hide_jump_tables(arena, &news, caveats);
+	}
 	if (level == LEVEL_XLATED &&
 	    (poorer >= ORIGIN_PLAIN_DUMP || names_type_ids(&olds) != names_type_ids(&news))) {
 		forget_core_names(&olds, &news, arena, caveats);

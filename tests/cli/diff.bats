@@ -145,6 +145,18 @@ reaches() {
 	assert_error "global huge has fields beyond the limit of 65536"
 }
 
+@test "a jump table in loaded code is never the same, wherever it lies" {
+	for address in 10 20; do
+		jq -n --arg table "r1 = 0xffff8880000000$address" '{format: 2, levels: ["xlated"],
+			objects: [{name: "x.o", origin: "object", items: [], functions: [], programs: [
+				{name: "choose", metrics: {}, functions: [], xlated: [{name: "choose",
+					insns: [$table, "r1 = *(u64 *)(r1 +0)", "gotox r1", "exit"] | map({disasm: .})}]}]}]}' \
+			>$address.json
+		run --separate-stderr bpfinspect diff 10.json $address.json
+		assert_error "does not show where a jump table leads"
+	done
+}
+
 @test "a figure that one side lacks is unknown there" {
 	jq 'del(.objects[0].programs[0].metrics.stack) | .objects[0].functions[0].insns[0].disasm = "r1 = 7"' \
 		"$SAMPLE" >fewer.json
