@@ -5,6 +5,8 @@
 #include "base/text.h"
 
 enum { ESCAPE = 0x1b, MARGIN_MAX = 512 };
+/* A loader's summary of a log may have two steps in its line. */
+enum { JOINED_STEPS = 3 };
 
 static bool is_blank(char c)
 {
@@ -65,12 +67,10 @@ char *line_clean(char *line, size_t length)
 	return line;
 }
 
-/* Undoes the escapes of C, JSON, Go and Rust, up to the closing quote. `to` may be `from`. */
-static size_t unescape(char *to, const char *from)
+/* Undoes the escapes of C, JSON, Go and Rust, up to `closing`. `to` may be `from`. */
+static void unescape(char *to, const char *from, char closing)
 {
-	const char *start = to;
-
-	while (*from && *from != '"') {
+	while (*from && *from != closing) {
 		if (*from != '\\' || !from[1]) {
 			*to++ = *from++;
 		} else if (str_after(from, "\\u00") && isxdigit((unsigned char)from[4]) &&
@@ -85,7 +85,6 @@ static size_t unescape(char *to, const char *from)
 		}
 	}
 	*to = '\0';
-	return to - start;
 }
 
 static bool starts_step_or_summary(const char *text)
@@ -96,22 +95,67 @@ static bool starts_step_or_summary(const char *text)
 	       str_after(number + strspn(number, "0123456789"), count ? " insns" : ": (");
 }
 
+/* Blanks and escaped tabs, however often they were quoted. */
+static const char *skip_indent(const char *text)
+{
+	for (;;) {
+		const size_t slashes = strspn(text, "\\");
+
+		if (slashes ? text[slashes] != 't' : !is_blank(*text))
+			return text;
+		text += slashes + 1;
+	}
+}
+
+/* The "\n" before a step or the figures; or, as a log may have neither, after a loader's title. */
+static const char *escaped_break(const char *line)
+{
+	const char *at = strstr(line, "\\n");
+	const char *title = at ? strstr(line, " LOAD LOG --\\") ?: strstr(line, "load program: ") :
+				 NULL;
+
+	for (; at; at = strstr(at + 1, "\\n")) {
+		const char *next = skip_indent(at + strlen("\\n"));
+
+		if (starts_step_or_summary(next) ||
+		    (title && at > title && isalpha((unsigned char)*next)))
+			return at;
+	}
+	return NULL;
+}
+
+/* Where the quoted string that `at` is in starts, or NULL. */
+static const char *string_around(const char *line, const char *at)
+{
+	const char *start = NULL;
+
+	for (; line < at; line += *line == '\\' ? 2 : 1) {
+		if (*line == '"')
+			start = start ? NULL : line + 1;
+	}
+	return start;
+}
+
 bool line_unfold(char *line)
 {
-	for (char *at = line; (at = strchr(at, '\\')); at++) {
-		const char *number = str_after(at, "\\n\\t") ?: str_after(at, "\\n");
+	const char *at = escaped_break(line);
 
-		if (!number || !starts_step_or_summary(number))
-			continue;
+	if (!at)
+		return false;
 
-		char *quote = at;
-		while (quote > line &&
-		       (quote[-1] != '"' || (quote - 1 > line && quote[-2] == '\\')))
-			quote--;
-		unescape(line, quote);
-		return true;
-	}
-	return false;
+	const char *string = string_around(line, at);
+	unescape(line, string ?: line, string ? '"' : '\0');
+	return true;
+}
+
+bool line_is_joined(const char *line)
+{
+	int steps = 0;
+
+	for (const char *at = line; steps < JOINED_STEPS && (at = strstr(at, ": (")); at++)
+		steps += at > line && is_digit(at[-1]) && isxdigit((unsigned char)at[3]) &&
+			 isxdigit((unsigned char)at[4]) && at[5] == ')';
+	return steps == JOINED_STEPS || (steps > 1 && strstr(line, " insns (limit "));
 }
 
 void margin_learn(struct buf *margin, const char *line, const char *start)
@@ -157,6 +201,6 @@ char *margin_skip(const struct buf *margin, char *line, struct buf *unquoted)
 	if (!is_quoted)
 		return line;
 	buf_str(buf_clear(unquoted), line);
-	unescape(buf_text(unquoted), unquoted->at);
+	unescape(buf_text(unquoted), unquoted->at, '"');
 	return line_clean(unquoted->at, strcspn(unquoted->at, "\n"));
 }

@@ -11,6 +11,8 @@
 #include "verifier/reader.h"
 
 enum { CHUNK_SIZE = 256 << 10, NAME_WIDTH = 256, PROGRAMS_MAX = 100000, QUOTES_MAX = 3 };
+/* A line may quote a whole log. */
+enum { QUOTING_LINE_MAX = 64 << 20 };
 
 /* What the loader says of the program whose log is being read, or comes next. */
 struct announcement {
@@ -28,6 +30,7 @@ struct saved {
 	bool closed; /* a blank line has followed the message */
 	bool summarized; /* the last trace is from a loader's one-line summary */
 	bool has_seen_log; /* and not only a loader's word */
+	size_t line_number, joined_line; /* from 1; the second is 0 if there is none */
 	struct buf line; /* as far as it has come */
 	struct buf margin, previous, interrupted, unquoted;
 };
@@ -356,7 +359,11 @@ static void read_quoting(struct saved *saved, char *line, size_t length, bool is
 	line[length] = '\0';
 	line = line_clean(line, length);
 	if (depth == QUOTES_MAX || !line_unfold(line)) {
-		read_line(saved, line, is_whole);
+		line[strnlen(line, LOG_LINE_MAX)] = '\0';
+		if (line_is_joined(line))
+			saved->joined_line = saved->joined_line ?: saved->line_number;
+		else
+			read_line(saved, line, is_whole);
 		return;
 	}
 	for (char *next; (next = strchr(line, '\n')); line = next + 1)
@@ -366,6 +373,7 @@ static void read_quoting(struct saved *saved, char *line, size_t length, bool is
 
 static void end_line(struct saved *saved, bool is_whole)
 {
+	saved->line_number++;
 	read_quoting(saved, buf_text(&saved->line), saved->line.len, is_whole, 0);
 	saved->line.len = 0;
 }
@@ -376,7 +384,7 @@ static void feed(struct saved *saved, struct bytes chunk)
 		const uint8_t *end = memchr(chunk.at, '\n', chunk.len);
 		const size_t length = end ? (size_t)(end - chunk.at) : chunk.len;
 
-		buf_add(&saved->line, chunk.at, MIN(length, LOG_LINE_MAX - saved->line.len));
+		buf_add(&saved->line, chunk.at, MIN(length, QUOTING_LINE_MAX - saved->line.len));
 		if (!end)
 			return;
 		end_line(saved, true);
@@ -418,6 +426,14 @@ static void drop_repeated_failures(struct traces *traces)
 	traces->len = kept;
 }
 
+static bool has_rejection(const struct traces *traces)
+{
+	vec_each(trace, traces)
+		if (trace->verdict == TRACE_REJECTED && trace->message)
+			return true;
+	return false;
+}
+
 static struct error *finish(struct saved *saved)
 {
 	if (saved->line.len)
@@ -427,6 +443,12 @@ static struct error *finish(struct saved *saved)
 		return error_hint(
 			error_new("it has the logs of more than %d programs", PROGRAMS_MAX),
 			"split it");
+	/* Beside a rejection that can be read, it is most likely the loader's echo of that. */
+	if (saved->joined_line && !has_rejection(saved->traces))
+		return error_hint(
+			error_new("line %zu holds a log whose line breaks were replaced",
+				  saved->joined_line),
+			"save it again with its line breaks, or with \\n for each of them");
 	if (!saved->has_seen_log)
 		return error_hint(error_new("it holds no log of the verifier"),
 				  "save all that the loader prints, with its standard error");

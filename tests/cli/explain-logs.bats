@@ -31,6 +31,43 @@ try() {
 	done
 }
 
+# diagnoses LOG
+diagnoses() {
+	bpfinspect -j explain "$1" | jq -e '[.programs[].diagnosis | values] | select(length > 0)'
+}
+
+@test "a log in one line, with escapes for its line breaks, reads as the log itself" {
+	local form log
+	cp "$LOGS/6.12-level1.log" level1
+	{ echo 'load program: permission denied:' &&
+		sed -n '/PROCESSING.*short_check/,/^processed/{//!s/^/\t/p}' "$LOGS/7.3-level2.log"; } >go
+	printf 'load program: invalid argument:\n\tunreachable insn 4\n' >go-stepless
+	printf '%s\n' "libbpf: prog 'f': -- BEGIN PROG LOAD LOG --" 'back-edge from insn 3 to 1' \
+		'-- END PROG LOAD LOG --' "libbpf: prog 'f': failed to load: -22" >stepless
+	for log in level1 go go-stepless stepless; do
+		for form in '{error: .} | tojson' '"level=error err=\(tojson) try=1"' \
+			'{log: "err=\(tojson)\n"} | tojson' 'gsub("\n"; "\\n")'; do
+			jq -Rsr "$form" "$log" >joined
+			assert_equal "$(diagnoses joined)" "$(diagnoses "$log" || echo none)"
+		done
+	done
+}
+
+@test "such a line may be longer than any that a kernel writes" {
+	{ seq -f 'starting worker %.0f' 80000 && cat "$LOGS/6.12-level1.log"; } | jq -Rs . >joined
+	try -j explain joined
+	assert_json "$output" "$CODES"
+}
+
+@test "a log with blanks for its line breaks is refused for that, unless it is an echo" {
+	{ echo starting && tr '\n' ' ' <"$LOGS/7.3-level2.log"; } >joined
+	run -2 bpfinspect explain joined
+	assert_contains "$output" 'line 2 holds a log whose line breaks were replaced'
+	cat "$LOGS/7.3-level2.log" joined >both
+	try -j explain both
+	assert_json "$output" "$CODES"
+}
+
 @test "a loop that is refused before the walk has a diagnosis" {
 	printf '%s\n' 'loop at insn 0 never exits' 'processed 0 insns (limit 0)' >saved.log
 	try -j explain saved.log
