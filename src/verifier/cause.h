@@ -81,6 +81,10 @@ PRINTF(4, 5)
 bool mark_slot(struct inquiry *inquiry, enum mark_role role, int64_t slot, const char *format, ...);
 /* The declaration of a map, a global or a function. It takes the object's DWARF. */
 PRINTF(3, 4) bool mark_declared(struct inquiry *inquiry, const char *name, const char *format, ...);
+/* Any declaration that DWARF gave. */
+PRINTF(4, 5)
+bool mark_variable(struct inquiry *inquiry, enum mark_role role, const struct declaration *declared,
+		   const char *format, ...);
 /* Where there is room: the calls of the functions that the marks are in. */
 void mark_callers(struct inquiry *inquiry);
 
@@ -119,6 +123,12 @@ const struct insn *object_insn(const struct inquiry *inquiry, int64_t slot,
 struct debug_names *debug_names(struct inquiry *inquiry);
 /* The call of the inlined function that the instruction belongs to. */
 struct declaration inlined_call(struct inquiry *inquiry, int64_t slot);
+
+/*
+ * The counter of an unrolled loop whose previous round ran the refused line after `since`, which
+ * may be NULL. The loop's own line has no code, so only DWARF knows of it.
+ */
+struct declaration unrolled_counter(struct inquiry *inquiry, const struct trace_step *since);
 
 /* A variable in the stack. */
 struct local {

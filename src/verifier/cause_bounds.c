@@ -233,6 +233,10 @@ static bool blame_index(struct inquiry *inquiry, const struct access *access)
 		       MAX(0, access->buffer.start + access->buffer.size - access->offset));
 		return true;
 	}
+	if (mark_unrolled_loop(inquiry, MARK_CHECK, NULL)) {
+		advise(inquiry, "give the loop fewer rounds, or enlarge %s", buffer);
+		return true;
+	}
 	if (!mark_step(inquiry, MARK_CHECK, loop_test(inquiry, access->counter), "%s", label) &&
 	    !(access->is_drifting &&
 	      mark_slot(inquiry, MARK_CHECK, enclosing_loop(inquiry), "%s", label)))
@@ -244,20 +248,25 @@ static bool blame_index(struct inquiry *inquiry, const struct access *access)
 static void advise_room(struct inquiry *inquiry, const struct access *access)
 {
 	const struct def *root = access->pointer->root;
-	const char *buffer = access->buffer.called;
+	const char *buffer = access->buffer.called, *lead = "";
+	const int64_t left = access->buffer.start + access->buffer.size - access->offset;
 
+	if (access->size && left > 0 && access->offset >= access->buffer.start) {
+		advise(inquiry, "pass a size of at most %" PRId64 ", which is what is left there",
+		       left);
+		lead = "or ";
+	}
 	if (root->kind == DEF_RESULT)
 		mark_step(inquiry, MARK_ORIGIN, root->step, "the pointer comes from here");
 	if (access->offset < access->buffer.start) {
 		advise(inquiry, "keep the index or offset from going below 0");
 	} else if (step_calls(inquiry, root->step, "_reserve|dynptr_data|dynptr_slice")) {
-		advise(inquiry, "ask %s for at least %" PRId64 " bytes",
+		advise(inquiry, "%sask %s for at least %" PRId64 " bytes", lead,
 		       call_title(inquiry, root->step), highest_end(access));
 		advise_on_sizeof(inquiry, root->step, def_name(inquiry, root));
 	} else {
-		advise(inquiry,
-		       "make %s as large as the type or size that is used here, or access less of it",
-		       buffer);
+		advise(inquiry, "%smake %s as large as the type or size that is used here%s", lead,
+		       buffer, *lead ? "" : ", or access less of it");
 	}
 }
 

@@ -155,6 +155,9 @@ static bool explain_read_only(struct inquiry *inquiry)
 	if (said(inquiry, "into packet")) {
 		headline(inquiry, "writes to a packet that its type of program may only read");
 		advise(inquiry, "change the packet in a tc or an XDP program");
+	} else if (map && str_after(map, ".rodata.str")) {
+		headline(inquiry, "writes to a string literal, which is read-only");
+		advise(inquiry, "declare an array, as `char name[16]`, in place of the pointer");
 	} else if (said(inquiry, "into map")) {
 		headline(inquiry, "writes to %s, which is read-only",
 			 quoted(inquiry, map, "a constant or a map"));

@@ -176,12 +176,21 @@ struct reach {
 	struct check last; /* of any pointer */
 };
 
+/* The compiler turns `data_end - data > 0` into a comparison of the two pointers. */
+static bool is_of_length(const struct inquiry *inquiry, const struct check *check)
+{
+	const char *text = check->is_equality ? place_of_step(inquiry, check->step).text : NULL;
+
+	return text && check->pointer == check->pointer->root && !name_has(text, "==|!=");
+}
+
 static void find_checks(struct inquiry *inquiry, struct reach *reach)
 {
 	steps_back(step, &inquiry->flow, inquiry->last) {
 		struct check check;
 
-		if (!check_at(inquiry, step, reach->pointer, &check))
+		if (!check_at(inquiry, step, reach->pointer, &check) ||
+		    is_of_length(inquiry, &check))
 			continue;
 		if (!reach->last.step)
 			reach->last = check;
@@ -241,9 +250,10 @@ static void mark_chosen_offset(struct inquiry *inquiry, const struct reach *reac
 	if (reach->best.step && !reach->position.count) {
 		const struct trace_step *test = loop_test(inquiry, counter);
 
-		if (test > reach->best.step && test != reach->last.step &&
-		    mark_step(inquiry, MARK_BRANCH, test,
-			      "the loop goes on beyond what was checked"))
+		if ((test > reach->best.step && test != reach->last.step &&
+		     mark_step(inquiry, MARK_BRANCH, test,
+			       "the loop goes on beyond what was checked")) ||
+		    mark_unrolled_loop(inquiry, MARK_BRANCH, reach->last.step))
 			advise(inquiry, "check the pointer on every round of the loop");
 	}
 }
@@ -308,8 +318,12 @@ static const struct trace_step *length_test(const struct inquiry *inquiry,
 					    const struct def *pointer)
 {
 	steps_back(step, &inquiry->flow, inquiry->last) {
+		struct check check;
+
 		if (!step_is_test(step))
 			continue;
+		if (check_at(inquiry, step, pointer, &check) && is_of_length(inquiry, &check))
+			return step;
 
 		const struct def *tested = fact_of(&inquiry->flow, step).left->source;
 		if (tested->kind == DEF_COMPUTED ?
@@ -351,16 +365,15 @@ static void mark_further(struct inquiry *inquiry, const struct reach *reach)
 		       "one check of a length that varies is not enough: check each access, in a loop on every round");
 }
 
-/* A test of `a && b`, or of two `if`s in a row, has the line of the first in all its jumps. */
-static bool is_merged(const struct inquiry *inquiry, const struct check *check)
+/* A check that the path did not get to, since what stands before its `&&` settled the test. */
+static void mark_skipped_check(struct inquiry *inquiry, const struct reach *reach)
 {
-	steps_back(step, &inquiry->flow, check->step) {
-		if (step_is_test(step))
-			return step->slot != check->step->slot &&
-			       step->target == check->step->target &&
-			       same_line(inquiry, step, check->step);
-	}
-	return false;
+	const char *end = def_name(inquiry, reach->last.end);
+	const struct trace_step *test = partial_test(inquiry, end, reach->last.step);
+
+	if (test && !same_line(inquiry, test, reach->last.step))
+		mark_step(inquiry, MARK_BRANCH, test, "this is decided before it comes to `%s`",
+			  end);
 }
 
 static void explain_short(struct inquiry *inquiry, const struct reach *reach, const char *where)
@@ -369,13 +382,14 @@ static void explain_short(struct inquiry *inquiry, const struct reach *reach, co
 
 	headline(inquiry, "reaches past the part of the packet that it checked");
 	mark_step(inquiry, MARK_CHECK, check->step, "%s %" PRId64 " byte%s%s",
-		  is_merged(inquiry, check) ?
+		  is_joined_test(inquiry, check->step) ?
 			  "with any that the compiler joined to it, this check covers" :
 			  "this check covers",
 		  check->covers, plural(check->covers), where);
 	mark_further(inquiry, reach);
 	mark_variable_parts(inquiry, reach, "the variable offset is added here");
 	mark_chosen_offset(inquiry, reach);
+	mark_skipped_check(inquiry, reach);
 	advise_on_sizeof(inquiry, check->step, accessed_through(inquiry, inquiry->last));
 	if (check->covers == reach->position.constant && check->pointer == reach->pointer &&
 	    !reach->further.step)
@@ -426,6 +440,9 @@ static void explain_unchecked(struct inquiry *inquiry, const struct reach *reach
 		      "a test of a length tells the verifier nothing"))
 		advise(inquiry,
 		       "only a comparison of two pointers counts as a check of the packet");
+	else if (!reach->last.step)
+		advise(inquiry,
+		       "a check in the source may be gone: the compiler drops one whose result is ignored");
 	mark_further(inquiry, reach);
 	mark_step(inquiry, MARK_CHECK, reach->last.step, "this checks another pointer");
 	mark_step(inquiry, MARK_CHECK,

@@ -64,24 +64,73 @@ static const struct trace_step *twin_test(struct inquiry *inquiry, const struct 
 	return NULL;
 }
 
-/* A test whose condition names the pointer, though this path did not get to that part. */
-static const struct trace_step *partial_test(struct inquiry *inquiry, const struct def *pointer)
+/* The compiler makes `a | b` of `!a && !b`. */
+static const struct trace_step *either_test(const struct inquiry *inquiry, const struct def *def)
 {
-	const char *name = pointer_name(inquiry, pointer);
-
 	steps_back(step, &inquiry->flow, inquiry->last) {
-		if (!name || step == pointer->root->step)
-			break;
+		const struct def *tested =
+			step_is_test(step) ? fact_of(&inquiry->flow, step).left : NULL;
 
-		const char *text = step_is_test(step) ? place_of_step(inquiry, step).text : NULL;
-		const char *condition =
-			text ? excerpt_copy(inquiry->arena, source_condition(text)) : NULL;
-		if (condition && name_has(condition, "&&") && source_word(condition, name).len &&
-		    step->before->depth == inquiry->last->before->depth &&
-		    !same_line(inquiry, step, inquiry->last))
+		if (tested && tested->kind == DEF_COMPUTED &&
+		    tested->step->insn->bpf.code == (BPF_ALU64 | BPF_OR | BPF_X) &&
+		    def_depends_on(tested, def))
 			return step;
 	}
 	return NULL;
+}
+
+/* The slot of a test for NULL in the code straight on from the refused step, or -1. */
+static int64_t late_test(const struct inquiry *inquiry, const struct def *def)
+{
+	const struct function *function;
+	const struct insn *refused = object_insn(inquiry, inquiry->last->slot, &function);
+	bool holds[TRACE_REGISTERS];
+
+	for (int reg = 0; reg < TRACE_REGISTERS; reg++)
+		holds[reg] = refused_def(inquiry, reg) == def;
+	for (const struct insn *insn = refused; refused && insn <= vec_last(&function->insns);
+	     insn++) {
+		const struct bpf_op *op = &insn->bpf;
+
+		if (op->dst >= TRACE_REGISTERS || op->src >= TRACE_REGISTERS ||
+		    op->code == (BPF_JMP | BPF_JA) || op->code == (BPF_JMP32 | BPF_JA) ||
+		    op->code == (BPF_JMP | BPF_EXIT))
+			break;
+		if ((op->code == (BPF_JMP | BPF_JEQ) || op->code == (BPF_JMP | BPF_JNE)) &&
+		    !op->imm && holds[op->dst])
+			return inquiry->last->slot +
+			       (insn->offset - refused->offset) / BPF_SLOT_SIZE;
+
+		const bool copies = op->code == (BPF_ALU64 | BPF_MOV | BPF_X) && holds[op->src];
+		for (int reg = 0; reg < TRACE_REGISTERS; reg++)
+			holds[reg] = insn_writes(insn, reg) ? copies : holds[reg];
+	}
+	return -1;
+}
+
+/* Marks what the author may take for a test of the pointer. False if the code has nothing such. */
+static bool mark_failing_test(struct inquiry *inquiry, const struct def *pointer)
+{
+	const struct def *root = pointer->root;
+	const char *name = pointer_called(inquiry, pointer);
+	bool is_null = false;
+	const struct trace_step *test = null_test(inquiry, root, &is_null);
+
+	return mark_step(inquiry, MARK_CHECK, test,
+			 is_null ? "the path goes on where it is NULL" :
+				   "the verifier does not count this test") ||
+	       mark_step(inquiry, MARK_CHECK, last_test_of(&inquiry->flow, root, inquiry->last),
+			 "this is no test for NULL") ||
+	       mark_step(inquiry, MARK_CHECK, either_test(inquiry, root),
+			 "this finds only that one of the pointers is set") ||
+	       mark_step(inquiry, MARK_CHECK,
+			 partial_test(inquiry, pointer_name(inquiry, pointer), root->step),
+			 "this is decided before it comes to %s", name) ||
+	       mark_slot(inquiry, MARK_CHECK, late_test(inquiry, root),
+			 "this test of %s runs only afterwards", name) ||
+	       mark_step(inquiry, MARK_CHECK, twin_test(inquiry, root),
+			 "this tests the result of another %s",
+			 root->kind == DEF_RESULT ? "call" : "read");
 }
 
 static void mark_nullable(struct inquiry *inquiry, const struct def *root)
@@ -137,31 +186,20 @@ static bool may_be_null(struct inquiry *inquiry)
 	if (!only_null_is_wrong(inquiry, pointer))
 		return false;
 
-	const struct def *root = pointer->root;
-	const char *name = pointer_called(inquiry, pointer);
-	bool is_null = false;
-	const struct trace_step *test = null_test(inquiry, root, &is_null);
-
-	headline(inquiry, "uses %s, which may be NULL", name);
+	headline(inquiry, "uses %s, which may be NULL", pointer_called(inquiry, pointer));
 	if (said(inquiry, "pointer arithmetic"))
 		mark_step(inquiry, MARK_REJECTED, inquiry->last,
 			  "not even an address may be computed from it before a test");
 	else
 		mark_step(inquiry, MARK_REJECTED, inquiry->last, "%s needs it not to be NULL",
 			  user_of(inquiry));
-	mark_nullable(inquiry, root);
-	if (!mark_step(inquiry, MARK_CHECK, test,
-		       is_null ? "the path goes on where it is NULL" :
-				 "the verifier does not count this test") &&
-	    !mark_step(inquiry, MARK_CHECK, last_test_of(&inquiry->flow, root, inquiry->last),
-		       "this is no test for NULL") &&
-	    !mark_step(inquiry, MARK_CHECK, partial_test(inquiry, pointer),
-		       "this is decided before it comes to %s", name))
-		mark_step(inquiry, MARK_CHECK, twin_test(inquiry, root),
-			  "this tests the result of another %s",
-			  root->kind == DEF_RESULT ? "call" : "read");
+	mark_nullable(inquiry, pointer->root);
 	advise(inquiry, "test %s for NULL before this line, and leave if it is",
 	       quoted(inquiry, pointer_name(inquiry, pointer), "the pointer"));
+	/* A test that was removed leaves no trace in the object, not even its line. */
+	if (!mark_failing_test(inquiry, pointer))
+		advise(inquiry,
+		       "a test in the source may be gone: the compiler drops one that follows a use of the pointer, or that is of a member's address");
 	if (said(inquiry, "pointer arithmetic"))
 		advise(inquiry,
 		       "if the source tests it first, the compiler moved the sum: put `asm volatile(\"\" : \"+r\"(pointer));` after the test");

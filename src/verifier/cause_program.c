@@ -29,6 +29,48 @@ static const char *allowed_range(const struct inquiry *inquiry)
 					(intmax_t)high);
 }
 
+/* The last instruction that writes the register among those that a taken jump skips, or NULL. */
+static const struct insn *skipped_write(const struct inquiry *inquiry,
+					const struct trace_step *jump, int reg)
+{
+	const struct function *function;
+	const struct insn *from = object_insn(inquiry, jump->slot, &function);
+
+	if (!from || from->target == NO_TARGET || jump->branch != BRANCH_TAKEN)
+		return NULL;
+	for (const struct insn *insn = &function->insns.at[from->target]; insn > from + 1;) {
+		if (insn_writes(--insn, reg))
+			return insn;
+	}
+	return NULL;
+}
+
+/* An early `return` has no code: its constant is set ahead, and a test skips all other values. */
+static const struct trace_step *returning_test(const struct inquiry *inquiry,
+					       const struct def *result)
+{
+	const struct trace_step *test = last_branch(inquiry);
+
+	if (result->kind != DEF_CONSTANT || !test || test < result->step)
+		return NULL;
+	for (int reg = 0; reg < TRACE_REGISTERS; reg++) {
+		const struct insn *other = def_at(&inquiry->flow, test, reg) == result ?
+						   skipped_write(inquiry, test, reg) :
+						   NULL;
+
+		if (other && other->bpf.imm != (int32_t)result->number)
+			return test;
+	}
+	return NULL;
+}
+
+/* A negative `int` reaches the verifier as a large number, which matters where negatives pass. */
+static int64_t as_written(const struct inquiry *inquiry, int64_t number)
+{
+	return number == (uint32_t)number && !said(inquiry, "been in [-") ? (int32_t)number :
+									    number;
+}
+
 static bool explain_return(struct inquiry *inquiry)
 {
 	const struct def *result = refused_def(inquiry, BPF_REG_0);
@@ -36,7 +78,8 @@ static bool explain_return(struct inquiry *inquiry)
 	const char *what = "something else";
 
 	if (result->kind == DEF_CONSTANT)
-		what = str_format(inquiry->arena, "%jd", (intmax_t)result->number);
+		what = str_format(inquiry->arena, "%jd",
+				  (intmax_t)as_written(inquiry, result->number));
 	else if (def_is_pointer(result))
 		what = "a pointer";
 	else if (allowed_range(inquiry))
@@ -47,7 +90,8 @@ static bool explain_return(struct inquiry *inquiry)
 	mark_step(inquiry, MARK_REJECTED, inquiry->last, "it returns here");
 
 	/* The compiler sets a constant early, and may leave its test with the line of the exit. */
-	const struct trace_step *test = choosing_test(inquiry, result);
+	const struct trace_step *test =
+		choosing_test(inquiry, result) ?: returning_test(inquiry, result);
 	if (test && !same_line(inquiry, test, inquiry->last)) {
 		mark_step(inquiry, MARK_BRANCH, test, "this test leads to %s", what);
 	} else {

@@ -277,16 +277,25 @@ static void add_located(struct arena *arena, Dwarf_Die *entry, int reg, int32_t 
 					  .entry = CLONE(arena, entry) });
 }
 
+/* Returns the number of operations, which is 0 if the variable has no name or is nowhere. */
+static size_t location_at(Dwarf_Die *entry, uint64_t address, Dwarf_Op **ops)
+{
+	Dwarf_Attribute attribute;
+	size_t count;
+
+	if (dwarf_getlocation_addr(dwarf_attr(entry, DW_AT_location, &attribute), address, ops,
+				   &count, 1) != 1)
+		return 0;
+	return dwarf_diename(entry) ? count : 0;
+}
+
 static void add_variable(struct arena *arena, Dwarf_Die *entry, uint64_t address,
 			 struct debug_variables *found)
 {
-	Dwarf_Attribute attribute;
 	Dwarf_Op *ops;
-	size_t count;
+	const size_t count = location_at(entry, address, &ops);
 
-	if (dwarf_getlocation_addr(dwarf_attr(entry, DW_AT_location, &attribute), address, &ops,
-				   &count, 1) != 1 ||
-	    !count || !dwarf_diename(entry))
+	if (!count)
 		return;
 
 	const int reg = register_in(ops, count);
@@ -294,8 +303,24 @@ static void add_variable(struct arena *arena, Dwarf_Die *entry, uint64_t address
 		add_located(arena, entry, reg, (int32_t)ops->number, found);
 }
 
+static void add_constant(struct arena *arena, Dwarf_Die *entry, uint64_t address,
+			 struct debug_variables *found)
+{
+	Dwarf_Op *ops;
+
+	if (location_at(entry, address, &ops) != 2 || ops[1].atom != DW_OP_stack_value)
+		return;
+	if (ops->atom == DW_OP_consts || ops->atom == DW_OP_constu)
+		add_located(arena, entry, -1, (int32_t)ops->number, found);
+	else if (ops->atom >= DW_OP_lit0 && ops->atom <= DW_OP_lit31)
+		add_located(arena, entry, -1, ops->atom - DW_OP_lit0, found);
+}
+
+typedef void variable_adder(struct arena *arena, Dwarf_Die *entry, uint64_t address,
+			    struct debug_variables *found);
+
 static void add_scope(struct arena *arena, Dwarf_Die *scope, uint64_t address, int depth,
-		      struct debug_variables *found)
+		      variable_adder *add, struct debug_variables *found)
 {
 	Dwarf_Die entry;
 
@@ -305,22 +330,33 @@ static void add_scope(struct arena *arena, Dwarf_Die *scope, uint64_t address, i
 		const int tag = dwarf_tag(&entry);
 
 		if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
-			add_variable(arena, &entry, address, found);
+			add(arena, &entry, address, found);
 		else if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine)
-			add_scope(arena, &entry, address, depth + 1, found);
+			add_scope(arena, &entry, address, depth + 1, add, found);
 	}
+}
+
+static struct debug_variables in_scope(struct debug_names *names, uint64_t address,
+				       variable_adder *add)
+{
+	struct debug_variables found = { 0 };
+
+	vec_each(function, &names->functions)
+		if (address >= function->start && address < function->end)
+			add_scope(names->arena, &function->entry, address, 0, add, &found);
+	return found;
 }
 
 struct debug_variables debug_variables_at(struct debug_names *names, const struct section *section,
 					  uint32_t offset)
 {
-	const uint64_t address = address_in(section, offset);
-	struct debug_variables found = { 0 };
+	return in_scope(names, address_in(section, offset), add_variable);
+}
 
-	vec_each(function, &names->functions)
-		if (address >= function->start && address < function->end)
-			add_scope(names->arena, &function->entry, address, 0, &found);
-	return found;
+struct debug_variables debug_constants_at(struct debug_names *names, const struct section *section,
+					  uint32_t offset)
+{
+	return in_scope(names, address_in(section, offset), add_constant);
 }
 
 /* Where a location puts a variable's start. Of one in pieces, those in the stack must agree. */
@@ -458,6 +494,13 @@ struct debug_names *debug_names_of(UNUSED struct arena *arena, UNUSED const stru
 }
 
 struct debug_variables debug_variables_at(UNUSED struct debug_names *names,
+					  UNUSED const struct section *section,
+					  UNUSED uint32_t offset)
+{
+	return (struct debug_variables){ 0 };
+}
+
+struct debug_variables debug_constants_at(UNUSED struct debug_names *names,
 					  UNUSED const struct section *section,
 					  UNUSED uint32_t offset)
 {

@@ -35,6 +35,9 @@ struct debug_names *debug_names_of(struct arena *arena, const struct object *obj
 /* Those that have a place before this instruction runs, the innermost last. */
 struct debug_variables debug_variables_at(struct debug_names *names, const struct section *section,
 					  uint32_t offset);
+/* Likewise those that need no place, since they are a constant there. `offset` is that value. */
+struct debug_variables debug_constants_at(struct debug_names *names, const struct section *section,
+					  uint32_t offset);
 /* The innermost call that was inlined here: the callee's name, and the place of the call. */
 struct declaration debug_inlined_call(struct debug_names *names, const struct section *section,
 				      uint32_t offset);

@@ -1,5 +1,7 @@
 #include "verifier/events.h"
 
+#include "verifier/source_text.h"
+
 /* How many branches are asked whether they skip a release, from the last one back. */
 enum { BRANCHES_ASKED = 64 };
 
@@ -113,7 +115,11 @@ bool mark_skipping_branch(struct inquiry *inquiry, const struct trace_step *take
 			return mark_step(inquiry, MARK_BRANCH, step,
 					 "the last branch on this path");
 		if (other_side_releases(inquiry, step, taken, releases))
-			return mark_step(inquiry, MARK_BRANCH, step, "this branch skips %s", what);
+			return mark_step(inquiry, MARK_BRANCH, step, "this branch%s skips %s",
+					 is_joined_test(inquiry, step) ?
+						 ", or a test that the compiler joined to it," :
+						 "",
+					 what);
 		asked++;
 	}
 	return false;
@@ -158,9 +164,54 @@ const struct trace_step *choosing_test(const struct inquiry *inquiry, const stru
 		       NULL;
 }
 
+bool is_joined_test(const struct inquiry *inquiry, const struct trace_step *test)
+{
+	steps_back(step, &inquiry->flow, test) {
+		if (step_is_test(step))
+			return step->slot != test->slot && step->target == test->target &&
+			       same_line(inquiry, step, test);
+	}
+	return false;
+}
+
+const struct trace_step *partial_test(const struct inquiry *inquiry, const char *name,
+				      const struct trace_step *since)
+{
+	steps_back(step, &inquiry->flow, inquiry->last) {
+		if (!name || step == since)
+			break;
+
+		const char *text = step_is_test(step) ? place_of_step(inquiry, step).text : NULL;
+		const char *condition =
+			text ? excerpt_copy(inquiry->arena, source_condition(text)) : NULL;
+		if (condition && name_has(condition, "&&") && source_word(condition, name).len &&
+		    step->before->depth == inquiry->last->before->depth &&
+		    !same_line(inquiry, step, inquiry->last))
+			return step;
+	}
+	return NULL;
+}
+
+bool insn_writes(const struct insn *insn, int reg)
+{
+	const uint8_t class = BPF_CLASS(insn->bpf.code);
+
+	if (insn->flow == FLOW_CALL)
+		return reg <= BPF_REG_5;
+	return insn->bpf.dst == reg &&
+	       (class == BPF_ALU || class == BPF_ALU64 || class == BPF_LD || class == BPF_LDX);
+}
+
+static bool heads_loop(const struct inquiry *inquiry, const struct trace_step *test)
+{
+	const char *text = place_of_step(inquiry, test).text ?: "";
+
+	return source_call(text, "for").len || source_call(text, "while").len;
+}
+
 const struct trace_step *loop_test(const struct inquiry *inquiry, const struct def *counter)
 {
-	const struct trace_step *test = NULL;
+	const struct trace_step *test = NULL, *head = NULL;
 
 	steps_back(step, &inquiry->flow, inquiry->last) {
 		if (step_is_test(step) && fact_of(&inquiry->flow, step).left->source == counter)
@@ -168,10 +219,25 @@ const struct trace_step *loop_test(const struct inquiry *inquiry, const struct d
 		if (step_is_test(step) && step->branch == BRANCH_TAKEN &&
 		    step->target <= step->slot)
 			test = test ?: step;
+		/* The compiler may make any test in the body the one that jumps back. */
+		if (step_is_test(step) && heads_loop(inquiry, step) &&
+		    (!head ||
+		     place_of_step(inquiry, step).line < place_of_step(inquiry, head).line))
+			head = step;
 		if (step->slot == inquiry->last->slot)
-			return test;
+			return head ?: test;
 	}
 	return NULL;
+}
+
+bool mark_unrolled_loop(struct inquiry *inquiry, enum mark_role role,
+			const struct trace_step *since)
+{
+	const struct declaration counter = unrolled_counter(inquiry, since);
+
+	return mark_variable(inquiry, role, &counter,
+			     "the loop over `%s`, which is unrolled, goes on for too long",
+			     counter.name);
 }
 
 int64_t enclosing_loop(const struct inquiry *inquiry)

@@ -25,8 +25,16 @@ void mark_last_branch(struct inquiry *inquiry);
 
 /* The test that chose this constant over another value, as in `a ? 18 : 14`; or NULL. */
 const struct trace_step *choosing_test(const struct inquiry *inquiry, const struct def *def);
+/* A test of `a && b`, or of two `if`s in a row, has the line of the first in all its jumps. */
+bool is_joined_test(const struct inquiry *inquiry, const struct trace_step *test);
+/* A test after `since` with an `&&` whose condition has the name. Both may be NULL. */
+const struct trace_step *partial_test(const struct inquiry *inquiry, const char *name,
+				      const struct trace_step *since);
 /* The test that sent the path round to the refused step once more. `counter` may be NULL. */
 const struct trace_step *loop_test(const struct inquiry *inquiry, const struct def *counter);
+/* If the refused step is in a later round of one; see unrolled_counter(). */
+bool mark_unrolled_loop(struct inquiry *inquiry, enum mark_role role,
+			const struct trace_step *since);
 /* By the object alone: the slot of the test that leads back over the refused step, or -1. */
 int64_t enclosing_loop(const struct inquiry *inquiry);
 
@@ -35,6 +43,7 @@ int64_t first_slot(const struct inquiry *inquiry,
 		   bool (*fits)(const struct insn *insn, const struct function *owner,
 				const char *name),
 		   const char *name);
+bool insn_writes(const struct insn *insn, int reg);
 /* Whether it calls a helper or a kfunc whose name has one of the parts. */
 bool insn_calls(const struct insn *insn, const char *parts);
 

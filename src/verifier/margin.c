@@ -111,8 +111,8 @@ static const char *skip_indent(const char *text)
 static const char *escaped_break(const char *line)
 {
 	const char *at = strstr(line, "\\n");
-	const char *title = at ? strstr(line, " LOAD LOG --\\") ?: strstr(line, "load program: ") :
-				 NULL;
+	const char *title =
+		at ? strstr(line, " LOAD LOG --\\") ?: strstr(line, "load program: ") : NULL;
 
 	for (; at; at = strstr(at + 1, "\\n")) {
 		const char *next = skip_indent(at + strlen("\\n"));

@@ -209,6 +209,15 @@ bool mark_declared(struct inquiry *inquiry, const char *name, const char *format
 			NULL);
 }
 
+bool mark_variable(struct inquiry *inquiry, enum mark_role role, const struct declaration *declared,
+		   const char *format, ...)
+{
+	return declared->file && ADD_MARK(role,
+					  place_of_declaration(inquiry, declared->name,
+							       declared->file, declared->line),
+					  NULL);
+}
+
 bool mark_local(struct inquiry *inquiry, const struct local *local, const char *format, ...)
 {
 	if (local->file)

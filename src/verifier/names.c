@@ -5,6 +5,8 @@
 
 /* At how many of the steps that hold a value its name is looked for. */
 enum { NAME_STEPS_MAX = 48 };
+/* How far back the previous round of an unrolled loop is looked for. */
+enum { ROUND_STEPS_MAX = 256 };
 
 struct debug_names *debug_names(struct inquiry *inquiry)
 {
@@ -43,6 +45,55 @@ struct declaration inlined_call(struct inquiry *inquiry, int64_t slot)
 
 	return section ? debug_inlined_call(debug_names(inquiry), section, offset) :
 			 (struct declaration){ 0 };
+}
+
+static struct debug_variables constants_at(struct inquiry *inquiry, int64_t slot)
+{
+	uint32_t offset;
+	const struct section *section = section_of(inquiry, slot, &offset);
+
+	return section ? debug_constants_at(debug_names(inquiry), section, offset) :
+			 (struct debug_variables){ 0 };
+}
+
+/* The innermost variable that is in both, with different values. */
+static struct declaration changed_constant(const struct debug_variables *before,
+					   const struct debug_variables *after)
+{
+	struct declaration changed = { 0 };
+
+	vec_each(now, after) {
+		vec_each(then, before) {
+			if (then->declared.line == now->declared.line &&
+			    str_equal(then->declared.name, now->declared.name) &&
+			    then->offset != now->offset)
+				changed = now->declared;
+		}
+	}
+	return changed;
+}
+
+struct declaration unrolled_counter(struct inquiry *inquiry, const struct trace_step *since)
+{
+	const struct trace_step *last = inquiry->last;
+	const struct debug_variables now = constants_at(inquiry, last->slot);
+	const struct declaration call = inlined_call(inquiry, last->slot);
+
+	steps_back(step, &inquiry->flow, last) {
+		if (!now.len || step == since || last - step > ROUND_STEPS_MAX)
+			break;
+		/* A function that is inlined twice repeats its lines too. */
+		if (step->insn->bpf.code != last->insn->bpf.code ||
+		    !same_line(inquiry, step, last) ||
+		    inlined_call(inquiry, step->slot).line != call.line)
+			continue;
+
+		const struct debug_variables then = constants_at(inquiry, step->slot);
+		const struct declaration counter = changed_constant(&then, &now);
+		if (counter.file)
+			return counter;
+	}
+	return (struct declaration){ 0 };
 }
 
 static const char *text_of(const struct inquiry *inquiry, const struct trace_step *step)
@@ -242,9 +293,13 @@ static void find_declared(struct inquiry *inquiry, const struct trace_step *step
 	vec_each(variable, &variables) {
 		const int64_t start = debug_frame_offset(variable, size);
 		const struct declaration *declared = &variable->declared;
+		/* Past the frame's end, only the source tells which variable was meant. */
+		const bool is_meant =
+			wanted < 0 ? wanted >= start && wanted < start + variable->size :
+				     source_word(text_of(inquiry, step), declared->name).len &&
+					     variable->size > local->size;
 
-		if (variable->reg < 0 && wanted >= start && wanted < start + variable->size &&
-		    start + variable->size <= 0)
+		if (variable->reg < 0 && is_meant && start + variable->size <= 0)
 			*local = (struct local){ .name = declared->name,
 						 start,
 						 variable->size,

@@ -88,6 +88,19 @@ explains_on() {
 		(.message | test("loop")) and [.marks[].insn] == [10, 9]'
 }
 
+@test "a test of two pointers at once, which only the newest kernels let pass" {
+	run --separate-stderr bpfinspect explain - -j <<-'END'
+		7: R0=map_value_or_null(id=2,map=table,ks=4,vs=8) R6=map_value_or_null(id=1,map=table,ks=4,vs=8) R10=fp0
+		7: (bf) r1 = r6
+		8: (4f) r1 |= r0                      ; R1=scalar()
+		9: (15) if r1 == 0x0 goto pc+6        ; R1=scalar(umin=1)
+		10: (79) r1 = *(u64 *)(r6 +0)
+		R6 invalid mem access 'map_value_or_null'
+		processed 11 insns (limit 1000000) max_states_per_insn 0 total_states 0 peak_states 0 mark_read 0
+	END
+	assert_json "$output" '.programs[0].diagnosis.marks[-1] | .insn == 9 and (.label | test("only that one"))'
+}
+
 @test "a pointer that a loop has moved, in a log that starts within the loop" {
 	run --separate-stderr bpfinspect explain - -j <<-'END'
 		7: R8=map_value(map=counts.bss,ks=4,vs=44,smin=smin32=0,smax=umax=smax32=umax32=0x1ffffffc,var_off=(0x0; 0x1ffffffc)) R10=fp0
