@@ -386,23 +386,25 @@ static void forget_core_names(const struct functions *functions, const struct fu
 	}
 }
 
-static bool jumps_by_table(const struct function *function)
+static bool jumps_by_table(const struct function *function, enum level level)
 {
 	vec_each(insn, &function->insns)
-		if (insn->bpf.code == ISA_GOTOX)
+		if (level == LEVEL_XLATED ?
+			    insn->bpf.code == ISA_GOTOX :
+			    insn->ref && str_equal(insn->ref->name, LOADED_JUMP_TABLE))
 			return true;
 	return false;
 }
 
-/* Xlated code has only a table's address, which the next load may or may not get again. */
+/* Loaded code has only a table's address, which a plain dump shows and the next load may repeat. */
 static void hide_jump_tables(struct arena *arena, const struct functions *functions,
-			     struct caveats *caveats)
+			     enum level level, struct caveats *caveats)
 {
 	vec_each(function, functions) {
-		if (!jumps_by_table(*function))
+		if (!jumps_by_table(*function, level))
 			continue;
 		vec_each(insn, &(*function)->insns)
-			if (!insn->ref && bpf_op_is_wide(&insn->bpf) &&
+			if (level == LEVEL_XLATED && !insn->ref && bpf_op_is_wide(&insn->bpf) &&
 			    is_kernel_address(bpf_op_imm64(&insn->bpf)))
 				insn->ref = some_pointer(arena);
 		add_doubt(arena, caveats, "loaded code does not show where a jump table leads",
@@ -419,9 +421,9 @@ void reconcile_origins(struct arena *arena, struct snap_object *old, struct snap
 	struct strings *notes = &caveats->notes;
 
 	reconcile_core(arena, old, new, level);
-	if (level == LEVEL_XLATED) {
-		hide_jump_tables(arena, &olds, caveats);
-		hide_jump_tables(arena, &news, caveats);
+	if (level != LEVEL_OBJ) {
+		hide_jump_tables(arena, &olds, level, caveats);
+		hide_jump_tables(arena, &news, level, caveats);
 	}
 	if (level == LEVEL_XLATED &&
 	    (poorer >= ORIGIN_PLAIN_DUMP || names_type_ids(&olds) != names_type_ids(&news))) {

@@ -5,8 +5,6 @@
 #include "gen/identifier.h"
 #include "gen/skeleton.h"
 
-enum { MAP_TYPE_ARENA = 33 };
-
 static struct error *choose_name(const struct object *object, const char *given, const char **name)
 {
 	const char *file = str_equal(object->path, "-") ?
@@ -113,7 +111,7 @@ static struct error *check_overlap(const struct btf *btf, const struct skeleton_
 static const struct global_section *globals_in(const struct object *object,
 					       const struct map_def *def)
 {
-	if (def->type == MAP_TYPE_ARENA)
+	if (def->type == BPF_MAP_TYPE_ARENA)
 		vec_each(globals, &object->globals)
 			if (globals->in_arena)
 				return globals;

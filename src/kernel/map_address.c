@@ -10,9 +10,6 @@
 #include "disasm/isa.h"
 #include "kernel/kernel.h"
 
-/* Newer than the oldest headers that we build with. */
-enum { MAP_TYPE_ARENA = 33, MAP_TYPE_INSN_ARRAY = 34 };
-
 static struct error *ask_verifier(int map_fd, uint8_t pseudo, uint64_t *address)
 {
 	/* A classifier may use every kind of map. It exits here without a result. */
@@ -50,10 +47,8 @@ uint64_t map_direct_size(const struct bpf_map_info *info)
 	switch (info->type) {
 	case BPF_MAP_TYPE_ARRAY:
 		return info->max_entries == 1 ? info->value_size : 0;
-	case MAP_TYPE_ARENA:
+	case BPF_MAP_TYPE_ARENA:
 		return (uint64_t)info->max_entries * sysconf(_SC_PAGESIZE);
-	case MAP_TYPE_INSN_ARRAY:
-		return (uint64_t)info->max_entries * sizeof(uint64_t);
 	default:
 		return 0;
 	}

@@ -28,7 +28,7 @@ static const struct ref *new_ref(struct namer *namer, enum ref_kind kind, const 
 static const struct ref *map_ref_at(struct namer *namer, uint64_t address)
 {
 	vec_each(map, &namer->maps) {
-		if (address == map->address)
+		if (map->address && address == map->address)
 			return new_ref(namer, REF_MAP, map->name, 0);
 		if (address - map->value_address < map->value_size)
 			return data_ref(namer->env->arena, &map->data,
@@ -119,6 +119,15 @@ static const struct ref *hidden_argument(struct namer *namer, const struct funct
 	return new_ref(namer, REF_SYMBOL, "<prog_aux>", 0);
 }
 
+/* The verifier leaves a jump table's address in the code, where other maps get their ids back. */
+static const struct ref *jump_table(struct namer *namer)
+{
+	vec_each(map, &namer->maps)
+		if (map->info.type == BPF_MAP_TYPE_INSN_ARRAY)
+			return new_ref(namer, REF_SYMBOL, LOADED_JUMP_TABLE, 0);
+	return NULL;
+}
+
 static const struct ref *map_ref_by_id(struct namer *namer, const struct bpf_op *op)
 {
 	vec_each(map, &namer->maps) {
@@ -150,8 +159,9 @@ static struct error *name_wide_load(struct namer *namer, const struct function *
 	insn->ref = ref_at(namer, value);
 	if (insn->ref)
 		return NULL;
-	insn->ref = is_kernel_address(value) ? hidden_argument(namer, function, insn) :
-					       percpu_variable(namer, function, insn);
+	insn->ref = is_kernel_address(value) ?
+			    hidden_argument(namer, function, insn) ?: jump_table(namer) :
+			    percpu_variable(namer, function, insn);
 	if (insn->ref)
 		table_at(&namer->hidden, value)->pointer = (void *)insn->ref;
 	return NULL;

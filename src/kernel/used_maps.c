@@ -192,6 +192,9 @@ struct error *used_maps_locate(struct used_maps *maps)
 	vec_each(map, maps) {
 		AUTO(close) int fd = -1;
 
+		/* The kernel lets no second program name a jump table. */
+		if (map->info.type == BPF_MAP_TYPE_INSN_ARRAY)
+			continue;
 		TRY(open_map(map->info.id, &fd));
 		TRY(map_address(fd, &map->address), "map %s", map->name);
 		map->value_size = map_direct_size(&map->info);

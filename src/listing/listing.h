@@ -59,6 +59,9 @@ struct insn {
 	};
 };
 
+/* What stable code of the kernel's has in place of any jump table's address. */
+#define LOADED_JUMP_TABLE "<jump_table>"
+
 struct function {
 	const char *name;
 	const char *section; /* in an object */

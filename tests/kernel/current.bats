@@ -10,6 +10,9 @@ setup_file() {
 	done
 	cp "$(fixture current '-DSECTION="fentry"')" "$GUEST_FILES/each.o"
 	cp "$(fixture thrower)" "$GUEST_FILES/thrower.o"
+	"$CLANG" --target=bpf -c "$FIXTURES/jump-table.s" -o "$GUEST_FILES/table.o"
+	sed 's/quad 64, 80/quad 80, 64/' "$FIXTURES/jump-table.s" |
+		"$CLANG" --target=bpf -x assembler -c - -o "$GUEST_FILES/swapped.o"
 	GUEST_MODULES=dummy guest_start
 }
 
@@ -55,4 +58,15 @@ hits() {
 @test "a program is loaded and explained with its exception callback" {
 	assert_contains "$(guest 'bpfinspect prog dump xlated obj thrower.o prog guarded')" 'int caught(__u64 cookie)'
 	assert_json "$(guest 'bpfinspect -j explain thrower.o')" '.programs[0] | .notes == [] and any(.cost[]; .function == "caught")'
+}
+
+@test "a jump table is named in loaded code, which cannot tell that two are the same" {
+	for level in xlated jited; do
+		assert_contains "$(guest "bpfinspect prog dump $level obj table.o --stable")" '<jump_table>'
+		run --separate-stderr guest "bpfinspect diff table.o swapped.o --level $level"
+		assert_error 'does not show where a jump table leads'
+	done
+	guest 'bpfinspect snapshot table.o --load -o table.json'
+	run --separate-stderr guest 'bpfinspect diff table.json swapped.o --level jited'
+	assert_error 'does not show where a jump table leads'
 }
