@@ -58,6 +58,17 @@ static int64_t slot_of(const struct listing *code, size_t function, uint32_t ins
 	return slot;
 }
 
+/* The program, unless a callback that has a stack of its own goes deeper. */
+static size_t deepest_start(const struct descent *descents, size_t count)
+{
+	size_t deepest = 0;
+
+	for (size_t i = 1; i < count; i++)
+		if (descents[i].total > descents[deepest].total)
+			deepest = i;
+	return deepest;
+}
+
 struct stack_chain stack_chain_of(struct arena *arena, const struct listing *code,
 				  const struct trace *trace)
 {
@@ -71,7 +82,8 @@ struct stack_chain stack_chain_of(struct arena *arena, const struct listing *cod
 	const struct descent *descents = descents_of(arena, &calls, trace);
 	int64_t called_at = -1;
 
-	for (size_t i = 0; chain.len < TRACE_FRAMES_MAX;) {
+	for (size_t i = deepest_start(descents, code->functions.len);
+	     chain.len < TRACE_FRAMES_MAX;) {
 		const struct call *next = descents[i].next;
 		const int64_t size = MIN(MAX(trace->functions.at[i].stack, 0), INT16_MAX);
 

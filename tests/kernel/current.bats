@@ -57,7 +57,7 @@ hits() {
 
 @test "a program is loaded and explained with its exception callback" {
 	assert_contains "$(guest 'bpfinspect prog dump xlated obj thrower.o prog guarded')" 'int caught(__u64 cookie)'
-	assert_json "$(guest 'bpfinspect -j explain thrower.o')" '.programs[0] | .notes == [] and any(.cost[]; .function == "caught")'
+	assert_json "$(guest 'bpfinspect -j explain thrower.o')" '.programs[0] | .notes == [] and .metrics.stack_chain > 0 and any(.cost[]; .function == "caught")'
 }
 
 @test "a jump table is named in loaded code, which cannot tell that two are the same" {
