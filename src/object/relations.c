@@ -113,18 +113,22 @@ static void find_held(struct relations *relations, const struct table *pointers,
 	}
 }
 
-/* The map that the instruction names, or the arena that its global lies in; else NULL. */
-static struct map_relations *map_of(const struct relations *relations, const struct insn *insn,
-				    struct map_relations *arena_map)
+/* The arena that a global lies in, or NULL. */
+static struct map_relations *arena_of(const struct relations *relations,
+				      const struct symbol *symbol)
 {
-	if (insn->ref && insn->ref->kind == REF_MAP)
-		return map_named(relations, insn->ref->name);
-
-	const struct symbol *symbol = arena_map ? insn_symbol(insn) : NULL;
 	const struct global_section *globals =
-		symbol && symbol->section ? object_globals_of(relations->object, symbol->section) :
-					    NULL;
-	return globals && globals->in_arena ? arena_map : NULL;
+		relations->arena && symbol && symbol->section ?
+			object_globals_of(relations->object, symbol->section) :
+			NULL;
+
+	return globals && globals->in_arena ? relations->arena : NULL;
+}
+
+static struct map_relations *map_of(const struct relations *relations, const struct insn *insn)
+{
+	return insn->ref && insn->ref->kind == REF_MAP ? map_named(relations, insn->ref->name) :
+							 arena_of(relations, insn_symbol(insn));
 }
 
 static bool add_user(struct arena *arena, struct map_relations *map, const char *program)
@@ -135,15 +139,14 @@ static bool add_user(struct arena *arena, struct map_relations *map, const char 
 	return true;
 }
 
-static void find_users(struct relations *relations, const struct program *program,
-		       struct map_relations *arena_map)
+static void find_users(struct relations *relations, const struct program *program)
 {
 	const struct ids functions = call_graph_reach(&relations->graph, program->symbol);
 	struct arena *arena = relations->object->arena;
 
 	vec_each(index, &functions) {
 		vec_each(insn, &relations->graph.calls.listing->functions.at[*index].insns) {
-			struct map_relations *map = map_of(relations, insn, arena_map);
+			struct map_relations *map = map_of(relations, insn);
 
 			if (!add_user(arena, map, program->name))
 				continue;
@@ -162,7 +165,6 @@ struct relations *relations_of(struct object *object, const struct listing *list
 	struct relations *relations = NEW(object->arena, struct relations);
 	struct map_relations *maps =
 		NEW_ARRAY(object->arena, struct map_relations, object->maps.len);
-	struct map_relations *arena_map = NULL;
 
 	*relations = (struct relations){ object, call_graph_of(listing), TABLE(object->arena),
 					 .variables = TABLE(object->arena) };
@@ -175,13 +177,13 @@ struct relations *relations_of(struct object *object, const struct listing *list
 		if (maps[i].def->symbol)
 			table_at_name(&relations->maps, maps[i].def->name)->pointer = &maps[i];
 		if (maps[i].def->type == BPF_MAP_TYPE_ARENA)
-			arena_map = &maps[i];
+			relations->arena = &maps[i];
 	}
 	for (size_t i = 0; pointers.len && i < object->maps.len; i++)
 		if (maps[i].def->symbol)
 			find_held(relations, &pointers, &maps[i]);
 	vec_each(program, &object->programs)
-		find_users(relations, program, arena_map);
+		find_users(relations, program);
 	return relations;
 }
 
@@ -208,7 +210,7 @@ struct tail_search {
 static struct known map_as_token(void *context, const struct insn *insn)
 {
 	struct tail_search *search = context;
-	const struct map_relations *map = map_of(search->relations, insn, NULL);
+	const struct map_relations *map = map_of(search->relations, insn);
 
 	if (!map)
 		return (struct known){ 0 };
@@ -299,36 +301,36 @@ static struct access access_of(const struct subject *subject)
 }
 
 /* Code leaves out the serial number of a static, which obj show and --set have. */
-static const char *declared_name(const struct relations *relations, const struct subject *subject)
+static void add_global(const struct relations *relations, struct subject global,
+		       struct behaviour *all)
 {
-	const struct table_entry *entry = table_find_name(&relations->variables, subject->name);
+	const struct table_entry *entry = table_find_name(&relations->variables, global.name);
+	const struct variable *variable = entry ? entry->pointer : NULL;
+	struct arena *arena = relations->object->arena;
 
-	return entry && subject->kind == SUBJECT_GLOBAL ?
-		       ((const struct variable *)entry->pointer)->name :
-		       subject->name;
+	global.name = variable ? variable->name : global.name;
+	vec_push(arena, &all->subjects, global);
+	if (variable && arena_of(relations, variable->origin))
+		vec_push(arena, &all->subjects,
+			 (struct subject){ SUBJECT_MAP, relations->arena->def->name, global.uses });
 }
 
-static void add_subjects(struct relations *relations, uint32_t root, struct behaviour *all)
+static void add_subject(const struct relations *relations, const struct subject *subject,
+			struct behaviour *all)
 {
-	struct calls *calls = &relations->graph.calls;
+	const struct subject named = { subject->kind, subject->name, subject->uses | IS_NAMED };
+	const struct map_relations *map =
+		subject->kind == SUBJECT_MAP ? map_named(relations, subject->name) : NULL;
 	struct arena *arena = relations->object->arena;
-	const struct behaviour own = behaviour_of(arena, calls, shared_effects(calls), root);
 
-	vec_each(subject, &own.subjects) {
-		const struct map_relations *map =
-			subject->kind == SUBJECT_MAP ? map_named(relations, subject->name) : NULL;
-
-		vec_push(arena, &all->subjects,
-			 (struct subject){ subject->kind, declared_name(relations, subject),
-					   subject->uses | IS_NAMED });
-		if (!map)
-			continue;
-		vec_each(held, &map->holds)
-			if (!held->is_program)
-				vec_push(
-					arena, &all->subjects,
-					(struct subject){ SUBJECT_MAP, held->name, subject->uses });
-	}
+	if (subject->kind == SUBJECT_GLOBAL)
+		return add_global(relations, named, all);
+	vec_push(arena, &all->subjects, named);
+	for (size_t i = 0; map && i < map->holds.len; i++)
+		if (!map->holds.at[i].is_program)
+			vec_push(arena, &all->subjects,
+				 (struct subject){ SUBJECT_MAP, map->holds.at[i].name,
+						   subject->uses });
 }
 
 static int compare_subjects(const void *a, const void *b)
@@ -338,13 +340,16 @@ static int compare_subjects(const void *a, const void *b)
 	return COMPARE(left->kind, right->kind) ?: strverscmp(left->name, right->name);
 }
 
-/* With the maps in its maps. */
+/* With the maps in its maps, and the arena of its globals. */
 static struct behaviour whole_behaviour(struct relations *relations, uint32_t root)
 {
 	struct arena *arena = relations->object->arena;
+	struct calls *calls = &relations->graph.calls;
+	const struct behaviour own = behaviour_of(arena, calls, shared_effects(calls), root);
 	struct behaviour all = { 0 }, whole = { 0 };
 
-	add_subjects(relations, root, &all);
+	vec_each(subject, &own.subjects)
+		add_subject(relations, subject, &all);
 	vec_sort(&all.subjects, compare_subjects);
 	vec_each(subject, &all.subjects)
 		if (whole.subjects.len && !compare_subjects(vec_last(&whole.subjects), subject))

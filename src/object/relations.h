@@ -54,6 +54,7 @@ struct relations {
 	struct object *object;
 	struct call_graph graph;
 	struct table maps; /* by name */
+	struct map_relations *arena; /* or NULL */
 	struct table variables; /* by the name that code has for it */
 	struct reach *reach;
 };

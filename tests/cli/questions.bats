@@ -94,6 +94,11 @@ object_of() {
 	assert_contains "$output" 'program guarded changed'
 }
 
+@test "a program uses the arena that holds its globals" {
+	run bpfinspect -j obj show "$(fixture current -DARENA)" prog reads_arena
+	assert_json "$output" '.maps | map([.name, .reads, .writes]) == [["arena", true, false]]'
+}
+
 @test "a program's statics have the names that are listed for the object" {
 	object_of <<<'SEC("tc") int twice(void *ctx) { { static int n; n++; } { static int n; return n++; } }'
 	assert_equal "$(bpfinspect -j obj show made.o prog twice | jq -c '.globals | map(.name)')" \
