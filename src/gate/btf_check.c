@@ -409,13 +409,12 @@ static void spare_operations(struct survey *survey, const struct map_def *map)
 
 static void find_stoppers(struct survey *survey, const struct object *object)
 {
-	struct kernel_files files = { survey->env, .kernel = survey->kernel };
-
 	vec_each(external, &object->externs) {
 		const struct binding *binding = guards_binding(&survey->guards, external->symbol);
 		struct problem problem = binding->problem;
 
-		if (binding->stops_load || extern_is_unmet(&files, object, external, &problem))
+		if (binding->stops_load ||
+		    extern_is_unmet(survey->kernel, object, external, &problem))
 			table_at(&survey->stoppers, (uintptr_t)external->symbol)->pointer =
 				CLONE(survey->env->arena, &problem);
 	}

@@ -118,7 +118,7 @@ static struct error *read_kernels(struct gate *gate)
 
 		TRY(btf_from_file(gate->env, *path, target->base_btf, &btf));
 		vec_push(arena, &gate->measure.kernels,
-			 kernel_types_of(arena, *path, target->base_btf, btf));
+			 kernel_types_of(gate->env, *path, target->base_btf, btf));
 	}
 	return NULL;
 }

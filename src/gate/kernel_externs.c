@@ -19,9 +19,22 @@ enum symbol_presence {
 	SYMBOL_AMBIGUOUS, /* listed more than once, which libbpf refuses */
 };
 
+struct kernel_files {
+	const struct env *env;
+	const char *path; /* of the BTF */
+	bool tried_config, tried_symbols;
+	struct strings config; /* empty if not found, as are the symbols */
+	struct table symbols; /* by name, an enum symbol_presence */
+};
+
+struct kernel_files *kernel_files_new(const struct env *env, const char *btf_path)
+{
+	return CLONE(env->arena, &((struct kernel_files){ env, .path = btf_path }));
+}
+
 static bool is_running(const struct kernel_files *files)
 {
-	return str_equal(files->kernel->path, "/sys/kernel/btf/vmlinux");
+	return str_equal(files->path, "/sys/kernel/btf/vmlinux");
 }
 
 static struct strings split_lines(struct arena *arena, struct bytes text)
@@ -45,7 +58,7 @@ static struct strings lines_of(struct arena *arena, const char *path)
 static struct strings lines_beside(const struct kernel_files *files, const char *extension)
 {
 	struct arena *arena = files->env->arena;
-	const char *path = files->kernel->path;
+	const char *path = files->path;
 	const size_t stem = strlen(path) - (str_ends_with(path, ".btf") ? strlen(".btf") : 0);
 
 	return lines_of(arena, str_format(arena, "%.*s.%s", (int)stem, path, extension));
@@ -53,6 +66,7 @@ static struct strings lines_beside(const struct kernel_files *files, const char 
 
 static struct strings read_config(const struct kernel_files *files)
 {
+	AUTO(arena_free) struct arena *scratch = arena_new();
 	struct arena *arena = files->env->arena;
 	struct strings config = { 0 };
 	struct guest_kernel image;
@@ -60,7 +74,8 @@ static struct strings read_config(const struct kernel_files *files)
 	if (is_running(files))
 		return failed(kernel_config_read(arena, &config)) ? (struct strings){ 0 } : config;
 	config = lines_beside(files, "config");
-	if (config.len || failed(guest_kernel_read(files->env, files->kernel->path, &image)))
+	if (config.len ||
+	    failed(guest_kernel_read(ENV_IN(files->env, scratch), files->path, &image)))
 		return config;
 	return split_lines(arena, image.config);
 }
@@ -118,7 +133,7 @@ static void add_symbol_table(struct kernel_files *files, Elf *elf, Elf_Scn *sect
 static void add_elf_symbols(struct kernel_files *files)
 {
 	AUTO(arena_free) struct arena *scratch = arena_new();
-	const char *path = files->kernel->path;
+	const char *path = files->path;
 	struct bytes image;
 	struct stat file;
 	GElf_Shdr header;
@@ -152,24 +167,24 @@ static const struct table *symbols_of(struct kernel_files *files)
 	return &files->symbols;
 }
 
-static enum symbol_presence presence_of(struct kernel_files *files, const char *name)
+static enum symbol_presence presence_of(const struct kernel_types *kernel, const char *name)
 {
-	const struct table *symbols = symbols_of(files);
+	const struct table *symbols = symbols_of(kernel->files);
 	const struct table_entry *listed = table_find_name(symbols, name);
 
 	if (symbols->len)
 		return listed ? listed->number : SYMBOL_ABSENT;
-	if (table_find_name(&files->kernel->functions, name))
+	if (table_find_name(&kernel->functions, name))
 		return SYMBOL_LISTED;
-	return table_find_name(&files->kernel->variables, name) ? SYMBOL_DATA : SYMBOL_UNTOLD;
+	return table_find_name(&kernel->variables, name) ? SYMBOL_DATA : SYMBOL_UNTOLD;
 }
 
-static bool symbol_is_unmet(struct kernel_files *files, const struct external *external,
+static bool symbol_is_unmet(const struct kernel_types *kernel, const struct external *external,
 			    struct problem *problem)
 {
 	const char *name = external->name;
-	const enum symbol_presence presence = presence_of(files, name);
-	struct arena *arena = files->env->arena;
+	const enum symbol_presence presence = presence_of(kernel, name);
+	struct arena *arena = kernel->files->env->arena;
 
 	if (presence == SYMBOL_AMBIGUOUS) {
 		problem->reason = str_format(arena, "several symbols are named '%s'", name);
@@ -177,7 +192,7 @@ static bool symbol_is_unmet(struct kernel_files *files, const struct external *e
 	}
 	if (presence == SYMBOL_LISTED || external->symbol->bind == STB_WEAK ||
 	    (presence == SYMBOL_DATA &&
-	     kernel_config_value(config_of(files), "CONFIG_KALLSYMS_ALL")))
+	     kernel_config_value(config_of(kernel->files), "CONFIG_KALLSYMS_ALL")))
 		return false;
 	problem->inconclusive = presence != SYMBOL_ABSENT;
 	problem->reason = str_format(arena,
@@ -258,14 +273,14 @@ static bool option_is_unmet(struct kernel_files *files, const struct btf *btf,
 	return true;
 }
 
-bool extern_is_unmet(struct kernel_files *files, const struct object *object,
+bool extern_is_unmet(const struct kernel_types *kernel, const struct object *object,
 		     const struct external *external, struct problem *problem)
 {
 	if (!external->type_id)
 		return false;
 	if (external->kind == EXTERN_KCONFIG)
 		return str_after(external->name, "CONFIG_") &&
-		       option_is_unmet(files, object->btf, external, problem);
+		       option_is_unmet(kernel->files, object->btf, external, problem);
 	return external->kind == EXTERN_KSYM && !btf_strip(object->btf, external->type_id) &&
-	       symbol_is_unmet(files, external, problem);
+	       symbol_is_unmet(kernel, external, problem);
 }

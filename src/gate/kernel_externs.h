@@ -6,15 +6,9 @@
 #include "load/problem.h"
 #include "object/object.h"
 
-/* What goes with a kernel's BTF. Each is read when first needed, and is empty if not found. */
-struct kernel_files {
-	const struct env *env;
-	const struct kernel_types *kernel;
-	bool tried_config, tried_symbols;
-	struct strings config;
-	struct table symbols; /* by name, an enum symbol_presence */
-};
+/* The files that go with a kernel's BTF. Each is read into the arena when it is first needed. */
+struct kernel_files *kernel_files_new(const struct env *env, const char *btf_path);
 
 /* Whether it stops the load, or, if the problem is inconclusive, may do so. */
-bool extern_is_unmet(struct kernel_files *files, const struct object *object,
+bool extern_is_unmet(const struct kernel_types *kernel, const struct object *object,
 		     const struct external *external, struct problem *problem);

@@ -5,6 +5,7 @@
 
 #include "base/str.h"
 #include "btf/types.h"
+#include "gate/kernel_externs.h"
 
 /* An enumerator that each of these releases added. */
 static const struct landmark {
@@ -92,13 +93,15 @@ static void add_first(struct table *table, const char *name, uint32_t id)
 	entry->number = entry->number ?: id;
 }
 
-struct kernel_types kernel_types_of(struct arena *arena, const char *path, const char *base_btf,
+struct kernel_types kernel_types_of(const struct env *env, const char *path, const char *base_btf,
 				    const struct btf *btf)
 {
+	struct arena *arena = env->arena;
 	const struct ids tagged = btf_tagged_funcs(arena, btf, BTF_KFUNC_TAG);
 	struct kernel_types kernel = {
 		.path = path,
 		.base_btf = base_btf,
+		.files = kernel_files_new(env, path),
 		.types = core_target_of(arena, btf),
 		.enumerators = TABLE(arena),
 		.functions = TABLE(arena),

@@ -3,6 +3,7 @@
 
 #include <linux/version.h>
 
+#include "base/env.h"
 #include "base/type_names.h"
 #include "btf/core_match.h"
 
@@ -16,9 +17,10 @@ struct kernel_types {
 	uint64_t type_counts[LINK_TYPES + 1]; /* by family; 0 if the BTF does not list it */
 	/* The bounds of its LINUX_KERNEL_VERSION, going by the features that it has. */
 	uint32_t oldest, newest;
+	struct kernel_files *files; /* for what BTF does not tell: see kernel_externs.h */
 };
 
-struct kernel_types kernel_types_of(struct arena *arena, const char *path, const char *base_btf,
+struct kernel_types kernel_types_of(const struct env *env, const char *path, const char *base_btf,
 				    const struct btf *btf);
 
 /* False also if the BTF does not list such things, as one that was made minimal does not. */

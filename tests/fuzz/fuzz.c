@@ -77,7 +77,7 @@ static void check_here(const struct input *input)
 
 	if (failed(btf_from_file(&env, KERNEL_TYPES, NULL, &btf)))
 		abort();
-	vec_push(arena, &request.kernels, kernel_types_of(arena, KERNEL_TYPES, NULL, btf));
+	vec_push(arena, &request.kernels, kernel_types_of(&env, KERNEL_TYPES, NULL, btf));
 	if (failed(measure_object(&env, &request, &file, NULL, &report, &captured)))
 		return;
 	judge_object(&report, &(struct budgets){ 0 }, file.path, &captured, &captured);
