@@ -17,8 +17,6 @@ struct code_link {
 
 /* Every instruction of every code section, in file order. */
 void object_listing(struct object *object, struct listing *listing);
-/* The function that starts where the symbol points, or NULL. */
-struct function *listing_function_of(const struct listing *listing, const struct symbol *symbol);
 /* What the instruction refers to in the object, or NULL. */
 struct symbol *insn_symbol(const struct insn *insn);
 /* One function and all that it reaches, in the order in which libbpf gives them to the kernel. */

@@ -410,14 +410,3 @@ struct symbol *insn_symbol(const struct insn *insn)
 
 	return link ? link->symbol : NULL;
 }
-
-struct function *listing_function_of(const struct listing *listing, const struct symbol *symbol)
-{
-	vec_each(function, &listing->functions) {
-		const struct symbol *own = function->origin;
-
-		if (own->section == symbol->section && own->value == symbol->value)
-			return function;
-	}
-	return NULL;
-}
