@@ -92,11 +92,6 @@ bool json_is_list(const struct json_t *value)
 	return json_is_array(value);
 }
 
-bool json_is_record(const struct json_t *value)
-{
-	return json_is_object(value);
-}
-
 size_t json_count(const struct json_t *value)
 {
 	return json_array_size(value) + json_object_size(value);
@@ -131,9 +126,4 @@ bool json_as_number(const struct json_t *value, int64_t *number)
 	if (json_is_integer(value))
 		*number = json_integer_value(value);
 	return json_is_integer(value);
-}
-
-bool json_as_true(const struct json_t *value)
-{
-	return json_is_true(value);
 }

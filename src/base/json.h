@@ -18,7 +18,6 @@ MUST_CHECK struct error *json_parse(struct arena *arena, struct bytes content,
 				    const struct json_t **value);
 
 bool json_is_list(const struct json_t *value);
-bool json_is_record(const struct json_t *value);
 /* Of a list's items, or of a record's members. */
 size_t json_count(const struct json_t *value);
 const struct json_t *json_item(const struct json_t *list, size_t index);
@@ -28,7 +27,6 @@ const char *json_next_key(const struct json_t *record, const char *previous);
 
 const char *json_as_text(const struct json_t *value);
 bool json_as_number(const struct json_t *value, int64_t *number);
-bool json_as_true(const struct json_t *value);
 
 static inline const char *json_text(const struct json_t *record, const char *key)
 {

@@ -10,7 +10,6 @@
 #include "disasm/isa.h"
 #include "listing/spell.h"
 
-#define LOAD_IMM64 ": (18) r"
 #define UNNAMED "<address>"
 
 /* Sizes and offsets stay below this, and the bits that place a kernel at random start above it. */
@@ -39,31 +38,6 @@ static const char *name_load(struct log_addresses *addresses, const struct objec
 	addresses->in_numbers |=
 		insn->ref->kind == REF_SYMBOL && is_untyped_symbol(object, insn->ref);
 	return insn_ref_spell(code, insn);
-}
-
-struct log_addresses log_addresses_find(struct arena *arena, const char *log,
-					const struct object *object, const struct listing *code)
-{
-	struct log_addresses addresses = { .names = TABLE(arena) };
-	struct table seen = TABLE(arena);
-
-	for (const char *at = log; (at = strstr(at, LOAD_IMM64)); at++) {
-		const char *start = at, *operand = at + strlen(LOAD_IMM64);
-
-		while (start > log && isdigit((unsigned char)start[-1]))
-			start--;
-		operand = str_after(operand + strspn(operand, "0123456789"), " = 0x");
-
-		const uint64_t slot = strtoull(start, NULL, 10);
-		if (!operand || table_at(&seen, slot)->number++)
-			continue;
-
-		const uint64_t value = strtoull(operand, NULL, 16);
-		const char *name = name_load(&addresses, object, code, slot, value);
-		if (name)
-			table_at(&addresses.names, value)->pointer = str_copy(arena, name);
-	}
-	return addresses;
 }
 
 struct log_addresses log_addresses_new(struct arena *arena, const struct trace_program *program)

@@ -18,9 +18,6 @@ struct log_addresses log_addresses_new(struct arena *arena, const struct trace_p
 void log_addresses_load(struct log_addresses *addresses, uint32_t slot, uint64_t value);
 void log_addresses_see(struct log_addresses *addresses, const char *state);
 
-/* `code` is the program that `log` is about, as the verifier numbers it. */
-struct log_addresses log_addresses_find(struct arena *arena, const char *log,
-					const struct object *object, const struct listing *code);
 /* A line of the log, with "map[flows]" or "&limit" for each address. */
 const char *log_addresses_name(const struct log_addresses *addresses, const char *line);
 /* Masks and bounds such as 0xffffffff00000000 are as high as addresses, but do not. */
