@@ -9,7 +9,7 @@ struct host {
 	struct arena *arena;
 	const struct btf *btf;
 	struct ksyms *ksyms;
-	struct shared_btf *last_btf; /* see kernel_btf_by_id() */
+	struct shared_btf *last_btfs[2]; /* the latest first: see kernel_btf_by_id() */
 	struct table *open_pins; /* while a batch works on entries: the maps it has open; or NULL */
 };
 

@@ -90,38 +90,54 @@ static void let_go(void *handle)
 		arena_free(shared->arena);
 }
 
-static void forget_last(void *host)
+static void forget_last(void *handle)
 {
-	let_go(((struct host *)host)->last_btf);
+	const struct host *host = handle;
+
+	array_each(shared, host->last_btfs)
+		if (*shared)
+			let_go(*shared);
 }
 
-static struct error *read_as_last(const struct env *env, uint32_t id)
+static struct error *read_shared(const struct env *env, uint32_t id, struct shared_btf **shared)
 {
 	struct arena *arena = arena_new();
-	struct shared_btf *shared = CLONE(arena, &((struct shared_btf){ arena, NULL, id, 1 }));
-	struct error *error = read_by_id(ENV_IN(env, arena), id, &shared->btf);
-	struct host *host = env->host;
 
-	if (error) {
+	*shared = CLONE(arena, &((struct shared_btf){ arena, NULL, id, 1 }));
+
+	struct error *error = read_by_id(ENV_IN(env, arena), id, &(*shared)->btf);
+
+	if (error)
 		arena_free(arena);
-		return error;
+	return error;
+}
+
+/* Two are kept, since a program's maps may have come with another load's types. */
+static struct error *make_latest(const struct env *env, uint32_t id)
+{
+	struct host *host = env->host;
+	struct shared_btf **last = host->last_btfs, *wanted = last[1];
+
+	if (!wanted || wanted->id != id) {
+		TRY(read_shared(env, id, &wanted));
+		if (last[1])
+			let_go(last[1]);
 	}
-	if (host->last_btf)
-		forget_last(host);
-	else
+	if (!last[0])
 		arena_defer(host->arena, forget_last, host);
-	host->last_btf = shared;
+	last[1] = last[0];
+	last[0] = wanted;
 	return NULL;
 }
 
 struct error *kernel_btf_by_id(const struct env *env, uint32_t id, const struct btf **btf)
 {
-	struct host *host = env->host;
+	struct shared_btf *const *latest = env->host->last_btfs;
 
-	if (!host->last_btf || host->last_btf->id != id)
-		TRY(read_as_last(env, id));
-	host->last_btf->users++;
-	arena_defer(env->arena, let_go, host->last_btf);
-	*btf = host->last_btf->btf;
+	if (!*latest || (*latest)->id != id)
+		TRY(make_latest(env, id));
+	(*latest)->users++;
+	arena_defer(env->arena, let_go, *latest);
+	*btf = (*latest)->btf;
 	return NULL;
 }
