@@ -436,7 +436,7 @@ static struct survey survey_new(struct arena *arena, struct arena *scratch, enum
 	return survey;
 }
 
-static int compare_subjects(const void *a, const void *b)
+int compare_subjects(const void *a, const void *b)
 {
 	const struct subject *left = a, *right = b;
 

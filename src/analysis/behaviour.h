@@ -28,6 +28,9 @@ struct subject {
 	unsigned int uses;
 };
 
+/* For sorting: by kind, and then by name. */
+int compare_subjects(const void *a, const void *b);
+
 struct behaviour {
 	VEC(struct subject) subjects; /* each once, by kind and then by name */
 	bool computes_result; /* so it may return more than its SUBJECT_RESULTs */

@@ -333,13 +333,6 @@ static void add_subject(const struct relations *relations, const struct subject 
 						   subject->uses });
 }
 
-static int compare_subjects(const void *a, const void *b)
-{
-	const struct subject *left = a, *right = b;
-
-	return COMPARE(left->kind, right->kind) ?: strverscmp(left->name, right->name);
-}
-
 /* With the maps in its maps, and the arena of its globals. */
 static struct behaviour whole_behaviour(struct relations *relations, uint32_t root)
 {
